@@ -23,10 +23,19 @@ func Program(tb testing.TB, name string) (path string) {
 // FreeAddress is a loopback address that nothing listens on now.
 func FreeAddress(tb testing.TB) *net.TCPAddr {
 	tb.Helper()
-	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	address, err := FindFreeAddress()
 	if err != nil {
 		tb.Fatal(err)
 	}
+	return address
+}
+
+// FindFreeAddress is FreeAddress outside a test.
+func FindFreeAddress() (*net.TCPAddr, error) {
+	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return nil, err
+	}
 	defer l.Close()
-	return l.Addr().(*net.TCPAddr)
+	return l.Addr().(*net.TCPAddr), nil
 }

@@ -44,7 +44,7 @@ func readMessages(req *Request) error {
 		return errors.New("a maximum of 4 blocks with cache_control may be provided")
 	}
 	for i, t := range body.Tools {
-		if !word.MatchString(t.Name) || t.Schema.Type != "object" {
+		if !isWord(t.Name) || t.Schema.Type != "object" {
 			return fmt.Errorf("tools.%d: invalid name or input_schema", i)
 		}
 		req.Tools = append(req.Tools, t.Name)
@@ -85,7 +85,7 @@ func readBlocks(role string, blocks content) ([]Message, error) {
 		case b.Type == "thinking":
 			return nil, errors.New("invalid `signature` in `thinking` block")
 		case b.Type == "redacted_thinking" && role == "assistant":
-		case b.Type == "tool_use" && role == "assistant" && word.MatchString(b.ID):
+		case b.Type == "tool_use" && role == "assistant" && isWord(b.ID):
 			m.Calls = append(m.Calls, Call{b.ID, b.Name, string(b.Input)})
 		case b.Type == "tool_result" && role == "user" && i == len(results):
 			inner, err := readBlocks("tool", b.Content)

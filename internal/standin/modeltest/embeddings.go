@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"hash/crc32"
@@ -14,14 +15,16 @@ import (
 func readEmbeddings(req *Request) error {
 	var body struct {
 		Model      string
-		Input      []string
+		Input      json.RawMessage
 		Dimensions int
+		Format     string `json:"encoding_format"`
 	}
 	if err := json.Unmarshal(req.Body, &body); err != nil {
 		return err
 	}
-	req.Model, req.Inputs, req.Dimensions = body.Model, body.Input, body.Dimensions
-	if len(body.Input) == 0 || len(body.Input) > 2048 || slices.Contains(body.Input, "") {
+	req.Model, req.Inputs, req.Dimensions, req.wantsBase64 = body.Model, []string{""}, body.Dimensions, body.Format == "base64"
+	readable := json.Unmarshal(body.Input, &req.Inputs[0]) == nil || json.Unmarshal(body.Input, &req.Inputs) == nil
+	if !readable || len(req.Inputs) == 0 || len(req.Inputs) > 2048 || slices.Contains(req.Inputs, "") {
 		return errors.New("input: must be 1 to 2048 texts, none of them empty")
 	}
 	if body.Dimensions < 0 {
@@ -39,6 +42,9 @@ func writeEmbeddings(w http.ResponseWriter, req Request, reply Reply) {
 	data := []object{}
 	for i, vector := range reply.Vectors {
 		data = append(data, object{"object": "embedding", "index": i, "embedding": vector})
+		if req.wantsBase64 { // as which JSON writes bytes
+			data[i]["embedding"], _ = binary.Append(nil, binary.LittleEndian, vector)
+		}
 	}
 	tokens := reply.cost(len(req.Body), 0).Prompt
 	writeJSON(w, http.StatusOK, object{

@@ -2,58 +2,82 @@ package modeltest
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
+	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
+	"slices"
+	"strings"
+	"unicode"
 )
 
-// word is the form of a tool's name and, for Anthropic, of a call's ID.
-var word = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
+// isWord reports whether s has the form of a tool's name and, for Anthropic, of a call's ID.
+func isWord(s string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
+		return r > unicode.MaxASCII || r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+}
 
-func readCompletion(req *Request) error {
-	var body struct {
-		Model         string
-		Stream        bool
-		StreamOptions struct {
-			IncludeUsage bool `json:"include_usage"`
-		} `json:"stream_options"`
-		Messages []struct {
-			Role      string
-			Content   content
-			Reasoning string `json:"reasoning_content"`
-			CallID    string `json:"tool_call_id"`
-			Calls     []struct {
-				ID, Type string
-				Function struct{ Name, Arguments string }
-			} `json:"tool_calls"`
-		}
-		Tools []struct {
-			Type     string
-			Function struct {
-				Name       string
-				Parameters json.RawMessage
-			}
-		}
-	}
-	if err := json.Unmarshal(req.Body, &body); err != nil {
+// A breach is a broken rule in a request that could still be read to its end.
+type breach string
+
+func (b breach) Error() string { return string(b) }
+
+type completionRequest struct {
+	Model         string `json:"model"`
+	Stream        bool   `json:"stream"`
+	StreamOptions struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+	Format struct {
+		Type string `json:"type"`
+	} `json:"response_format"`
+	Messages []struct {
+		Role      string  `json:"role"`
+		Content   content `json:"content"`
+		Reasoning string  `json:"reasoning_content"`
+		CallID    string  `json:"tool_call_id"`
+		Calls     []tool  `json:"tool_calls"`
+	} `json:"messages"`
+	Tools []tool `json:"tools"`
+}
+
+// A tool is a function on offer, or a call of one.
+type tool struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name       string         `json:"name"`
+		Parameters jsontext.Value `json:"parameters"`
+		Arguments  string         `json:"arguments"`
+	} `json:"function"`
+}
+
+func (t *tool) valid() bool { return t.Type == "function" && isWord(t.Function.Name) }
+
+func readCompletion(req *Request) (first error) {
+	var body completionRequest
+	if err := json.Unmarshal(req.Body, &body, jsontext.AllowDuplicateNames(true)); err != nil {
 		return err
 	}
-	req.Model, req.wantsUsage = body.Model, body.StreamOptions.IncludeUsage
+	note := func(format string, args ...any) { first = cmp.Or[error](first, breach(fmt.Sprintf(format, args...))) }
+	req.Model, req.WantsJSON = body.Model, strings.HasPrefix(body.Format.Type, "json")
+	req.wantsUsage, req.wantsStream = body.StreamOptions.IncludeUsage, body.Stream
 	if !body.Stream {
-		return errors.New("stream: this stand-in only streams")
+		note("stream: this stand-in only streams")
 	}
 	if body.Tools != nil && len(body.Tools) == 0 {
-		return errors.New("tools: empty array")
+		note("tools: empty array")
 	}
 	for i, t := range body.Tools {
-		if t.Type != "function" || !word.MatchString(t.Function.Name) || !isObject(t.Function.Parameters) {
-			return fmt.Errorf("tools.%d: invalid function", i)
+		if !t.valid() || t.Function.Parameters.Kind() != '{' {
+			note("tools.%d: invalid function", i)
 		}
 		req.Tools = append(req.Tools, t.Function.Name)
 	}
+	req.Messages = make([]Message, 0, len(body.Messages))
 	for i, in := range body.Messages {
 		m := Message{Role: in.Role, CallID: in.CallID, Reasoning: in.Reasoning}
 		for _, p := range in.Content {
@@ -63,30 +87,56 @@ func readCompletion(req *Request) error {
 			case p.Type == "image_url" && p.ImageURL.URL != "" && in.Role == "user":
 				m.Images = append(m.Images, p.ImageURL.URL)
 			default:
-				return fmt.Errorf("messages.%d: invalid part for role %q", i, in.Role)
+				note("messages.%d: invalid part for role %q", i, in.Role)
 			}
 		}
 		for _, c := range in.Calls {
-			if c.Type != "function" || in.Role != "assistant" || !word.MatchString(c.Function.Name) {
-				return fmt.Errorf("messages.%d: invalid tool call", i)
+			if !c.valid() || in.Role != "assistant" {
+				note("messages.%d: invalid tool call", i)
 			}
 			m.Calls = append(m.Calls, Call{c.ID, c.Function.Name, c.Function.Arguments})
 		}
 		switch {
 		case len(in.Content) == 0 && len(in.Calls) == 0:
-			return fmt.Errorf("messages.%d: content is required", i)
+			note("messages.%d: content is required", i)
 		case in.Role == "system" && i == 0:
 			req.System = m.Text
 		case in.Role == "user" || in.Role == "assistant" || in.Role == "tool":
 			req.Messages = append(req.Messages, m)
 		default:
-			return fmt.Errorf("messages.%d: unexpected role %q", i, in.Role)
+			note("messages.%d: unexpected role %q", i, in.Role)
 		}
 	}
-	return nil
+	return first
+}
+
+// writeWhole answers a request that is not streamed.
+func writeWhole(w http.ResponseWriter, req Request, reply Reply) {
+	text := strings.Join(slices.Collect(reply.pieces), "")
+	said, finish := object{"role": "assistant", "content": text}, "stop"
+	var calls []object
+	for _, c := range reply.Calls {
+		calls = append(calls, object{"id": c.ID, "type": "function", "function": object{"name": c.Name, "arguments": c.Arguments}})
+		said["tool_calls"], finish = calls, "tool_calls"
+	}
+	writeJSON(w, http.StatusOK, object{
+		"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": req.Model,
+		"choices": []object{{"index": 0, "message": said, "finish_reason": finish}}, "usage": reply.cost(len(req.Body), len(text)).openAI(),
+	})
+}
+
+func (u Usage) openAI() object {
+	return object{
+		"prompt_tokens": u.Prompt, "completion_tokens": u.Completion, "total_tokens": u.Prompt + u.Completion,
+		"prompt_tokens_details": object{"cached_tokens": u.CacheRead},
+	}
 }
 
 func writeCompletion(w http.ResponseWriter, req Request, reply Reply) {
+	if !req.wantsStream {
+		writeWhole(w, req, reply)
+		return
+	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	chunk := func(usage any, choices ...object) {
 		writeEvent(w, "", object{
@@ -112,11 +162,8 @@ func writeCompletion(w http.ResponseWriter, req Request, reply Reply) {
 		finish = "length"
 	}
 	chunk(nil, object{"index": 0, "delta": object{}, "finish_reason": finish})
-	if u := reply.cost(len(req.Body), written); req.wantsUsage {
-		chunk(object{
-			"prompt_tokens": u.Prompt, "completion_tokens": u.Completion, "total_tokens": u.Prompt + u.Completion,
-			"prompt_tokens_details": object{"cached_tokens": u.CacheRead},
-		})
+	if req.wantsUsage {
+		chunk(reply.cost(len(req.Body), written).openAI())
 	}
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }

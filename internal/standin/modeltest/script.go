@@ -21,6 +21,8 @@ type Request struct {
 	Messages []Message
 	// Tools are the names of the tools on offer.
 	Tools []string
+	// WantsJSON is set if an OpenAI request names a JSON response_format.
+	WantsJSON bool
 	// Audio is set, in place of a dialogue, for a transcription.
 	Audio *Audio
 	// Inputs are set, in place of a dialogue, for embeddings. Dimensions is
@@ -30,7 +32,7 @@ type Request struct {
 	Header     http.Header
 	Body       []byte
 
-	wantsUsage bool
+	wantsUsage, wantsStream, wantsBase64 bool
 }
 
 // A Message is one step of the dialogue that the model is shown.

@@ -22,6 +22,9 @@ import (
 	"testing"
 )
 
+// Name is the one model that a Server lists. It answers to any name.
+const Name = "scripted"
+
 const (
 	openAI    = "openai"
 	anthropic = "anthropic"
@@ -40,12 +43,18 @@ const (
 	Alternate
 	// Forget keeps no requests, for benchmarks.
 	Forget
+	// Lenient answers any request that it can read, streamed or not, for
+	// measuring bots that are not ours.
+	Lenient
 )
 
 // A Server answers each valid request by its script. It is safe for concurrent use.
 type Server struct {
 	// URL is the API's root, which ends in /v1.
 	URL string
+
+	// Close ends the requests in progress, and stops serving.
+	Close func()
 
 	script             func(Request) Reply
 	modes              []Mode
@@ -59,13 +68,22 @@ type Server struct {
 // Start serves until the test ends. The script runs concurrently, once a
 // request, and may block until the request's Context ends.
 func Start(tb testing.TB, script func(Request) Reply, modes ...Mode) *Server {
-	tb.Helper()
+	s := Serve(script, modes...)
+	tb.Cleanup(s.Close)
+	return s
+}
+
+// Serve is Start outside a test.
+func Serve(script func(Request) Reply, modes ...Mode) *Server {
 	s := &Server{script: script, modes: modes}
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/chat/completions", s.handle(openAI, readCompletion, writeCompletion))
 	mux.Handle("POST /v1/audio/transcriptions", s.handle(openAI, readAudio, writeTranscript))
 	mux.Handle("POST /v1/embeddings", s.handle(openAI, readEmbeddings, writeEmbeddings))
 	mux.Handle("POST /v1/messages", s.handle(anthropic, readMessages, writeMessage))
+	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, object{"object": "list", "data": []object{{"id": Name, "object": "model"}}})
+	})
 
 	ctx, cancel := context.WithCancel(context.Background())
 	server := httptest.NewUnstartedServer(mux)
@@ -76,8 +94,7 @@ func Start(tb testing.TB, script func(Request) Reply, modes ...Mode) *Server {
 		}
 	}
 	server.Start()
-	tb.Cleanup(func() { cancel(); server.Close() })
-	s.URL = server.URL + "/v1"
+	s.URL, s.Close = server.URL+"/v1", func() { cancel(); server.Close() }
 	return s
 }
 
@@ -107,7 +124,9 @@ func (s *Server) handle(dialect string, read func(*Request) error, write func(ht
 		req := Request{Context: r.Context(), Dialect: dialect, Header: r.Header, Body: body.Bytes()}
 		req.Key = cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 		err := read(&req)
-		if err == nil {
+		if _, readable := errors.AsType[breach](err); readable && s.is(Lenient) {
+			err = nil
+		} else if err == nil && !s.is(Lenient) {
 			err = s.check(req)
 		}
 		s.record(req, err)
@@ -253,37 +272,4 @@ func streamText(w http.ResponseWriter, req Request, reply Reply, send func(strin
 func halves(text string) []string {
 	runes := []rune(text)
 	return []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
-}
-
-// content is a list of parts, which both dialects also take as a bare string.
-type content []part
-
-type part struct {
-	Type, Text string
-	// OpenAI's images.
-	ImageURL struct{ URL string } `json:"image_url"`
-	// The rest are Anthropic's.
-	Source struct {
-		Type, URL, Data string
-		MediaType       string `json:"media_type"`
-	}
-	ID, Name, Thinking, Signature string
-	Input                         json.RawMessage
-	ToolUseID                     string `json:"tool_use_id"`
-	Content                       content
-}
-
-func (c *content) UnmarshalJSON(data []byte) error {
-	if data[0] != '"' {
-		return json.Unmarshal(data, (*[]part)(c))
-	}
-	*c = content{{Type: "text"}}
-	return json.Unmarshal(data, &(*c)[0].Text)
-}
-
-func (m *Message) addText(text string) {
-	if m.Text != "" {
-		m.Text += "\n"
-	}
-	m.Text += text
 }

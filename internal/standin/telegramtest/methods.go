@@ -78,7 +78,10 @@ func (s *Server) getUpdates(c *call) (any, *refusal) {
 	if s.webhook {
 		return nil, conflict("can't use getUpdates method while webhook is active; use deleteWebhook to delete the webhook first")
 	}
-	if c.integer("offset") < 0 {
+	offset := c.integer("offset")
+	if offset < 0 && s.lenient {
+		offset += q.lastID + 1 // Only so many of the newest are kept.
+	} else if offset < 0 {
 		return nil, violation("a negative offset drops updates")
 	}
 	if kinds, ok := c.params["allowed_updates"]; ok && json.Unmarshal([]byte(kinds), &q.allowed) != nil {
@@ -88,12 +91,12 @@ func (s *Server) getUpdates(c *call) (any, *refusal) {
 		return nil, cannot("the client has left")
 	}
 	q.wake(conflict("terminated by other getUpdates request; make sure that only one bot instance is running"))
-	q.confirm(c.integer("offset"))
+	q.confirm(offset)
 	if wait := time.Duration(c.integer("timeout")) * time.Second; len(q.pending) == 0 && wait > 0 {
 		if refused := s.hold(c, wait); refused != nil {
 			return nil, refused
 		}
-		q.confirm(c.integer("offset"))
+		q.confirm(offset)
 	}
 	return q.first(min(cmp.Or(int(c.integer("limit")), maxBatch), maxBatch)), nil
 }

@@ -2,7 +2,6 @@ package telegramtest
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
 	"mime"
 	"net/http"
@@ -18,12 +17,7 @@ import (
 func posting(serve chatMethod) func(*Server, *call) (any, *refusal) {
 	return inChat(func(s *Server, c *call, in *chat) (any, *refusal) {
 		if left := time.Until(s.throttled); left > 0 {
-			seconds := int(math.Ceil(left.Seconds()))
-			return nil, &refusal{
-				Code:        http.StatusTooManyRequests,
-				Description: fmt.Sprint("Too Many Requests: retry after ", seconds),
-				Parameters:  object{"retry_after": seconds},
-			}
+			return nil, slowDown(int(math.Ceil(left.Seconds())))
 		}
 		c.room = s.alias(in)
 		return serve(s, c, in)
@@ -32,6 +26,9 @@ func posting(serve chatMethod) func(*Server, *call) (any, *refusal) {
 
 // text reads a call's text as Telegram would show it.
 func (c *call) text() (standin.Post, *refusal) {
+	if c.lenient && c.params["text"] != "" {
+		return standin.Post{Text: c.params["text"]}, nil
+	}
 	var options struct {
 		Disabled bool `json:"is_disabled"`
 	}

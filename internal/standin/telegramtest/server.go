@@ -26,6 +26,8 @@ type Server struct {
 
 	tb   testing.TB
 	http *httptest.Server
+	// lenient is set by ServeAnyBot.
+	lenient bool
 
 	mu         sync.Mutex
 	bot        user
@@ -42,6 +44,7 @@ type Server struct {
 	onPost     []func(identity.Alias, standin.Post)
 	calls      map[string]int
 	failures   map[string]refusal
+	refused    int
 	violations []string
 }
 
@@ -61,8 +64,15 @@ func newID() int64 { return 700_000_000 + serial.Add(1) }
 
 // Start serves until the test ends.
 func Start(tb testing.TB) *Server {
+	s := serve(false)
+	s.tb = tb
+	tb.Cleanup(s.Close)
+	return s
+}
+
+func serve(lenient bool) *Server {
 	s := &Server{
-		tb:       tb,
+		lenient:  lenient,
 		bot:      user{ID: newID(), IsBot: true, FirstName: "Viking", Username: BotUsername},
 		people:   map[identity.Alias]*user{},
 		chats:    map[int64]*chat{},
@@ -73,12 +83,14 @@ func Start(tb testing.TB) *Server {
 		queue:    queue{lastID: 500_000},
 	}
 	s.http = httptest.NewServer(s)
-	s.URL, s.Token = s.http.URL, fmt.Sprintf("%d:secret-of_the-stand-in", s.bot.ID)
-	tb.Cleanup(func() {
-		s.Drop()
-		s.http.Close()
-	})
+	s.URL, s.Token = s.http.URL, fmt.Sprintf("%d:secret-of_the-stand-in-35characters", s.bot.ID)
 	return s
+}
+
+// Close stops serving.
+func (s *Server) Close() {
+	s.Drop()
+	s.http.Close()
 }
 
 // lock takes the lock, and returns the call that releases it.
@@ -162,9 +174,19 @@ func (s *Server) Throttle(wait time.Duration) {
 }
 
 // Refuse makes every call of a method fail, until it is called with status zero.
+// Status 429 asks for a wait of two seconds, in Telegram's own words.
 func (s *Server) Refuse(method string, status int, description string) {
 	defer s.lock()()
 	s.failures[method] = refusal{Code: status, Description: description}
+	if status == http.StatusTooManyRequests {
+		s.failures[method] = *slowDown(2)
+	}
+}
+
+// Refused counts the calls that have failed because of Refuse.
+func (s *Server) Refused() int {
+	defer s.lock()()
+	return s.refused
 }
 
 // SetPrivacyMode turns privacy mode on or off. While it is on, the bot hears

@@ -38,11 +38,21 @@ func violation(reason string) *refusal {
 	return r
 }
 
+// slowDown refuses a call for so many seconds.
+func slowDown(seconds int) *refusal {
+	return &refusal{
+		Code:        http.StatusTooManyRequests,
+		Description: fmt.Sprint("Too Many Requests: retry after ", seconds),
+		Parameters:  object{"retry_after": seconds},
+	}
+}
+
 // A call is one request to the Bot API.
 type call struct {
 	*http.Request
-	params map[string]string
-	file   *identity.File
+	lenient bool
+	params  map[string]string
+	file    *identity.File
 	// posted is what the call showed in room, if anything.
 	posted *standin.Post
 	room   identity.Alias
@@ -62,6 +72,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	result, refused := s.serve(r)
 	if refused != nil {
+		if wait, ok := refused.Parameters["retry_after"]; ok {
+			w.Header().Set("Retry-After", fmt.Sprint(wait))
+		}
 		w.WriteHeader(refused.Code)
 		_, _ = w.Write(encode(refused))
 		return
@@ -74,7 +87,7 @@ func (s *Server) serve(r *http.Request) ([]byte, *refusal) {
 	if !ok {
 		return nil, &refusal{Code: http.StatusUnauthorized, Description: "Unauthorized"}
 	}
-	c := &call{Request: r, params: map[string]string{}}
+	c := &call{Request: r, lenient: s.lenient, params: map[string]string{}}
 	if err := c.read(); err != nil {
 		return nil, cannot("unreadable request")
 	}
@@ -96,38 +109,60 @@ func (s *Server) serve(r *http.Request) ([]byte, *refusal) {
 func (s *Server) dispatch(name string, c *call) (any, *refusal) {
 	s.calls[name]++
 	m, ok := methods[name]
-	if !ok {
+	if !ok && s.lenient {
+		return s.humour(name, c), nil
+	} else if !ok {
 		return nil, &refusal{Code: http.StatusNotFound, Description: "Not Found", violation: true}
 	}
 	for param := range c.params {
-		if !slices.Contains(m.params, param) {
+		if !s.lenient && !slices.Contains(m.params, param) {
 			return nil, violation("unexpected parameter " + param)
 		}
 	}
 	if failure := s.failures[name]; failure.Code != 0 {
+		s.refused++
 		return nil, &failure
 	}
 	return m.serve(s, c)
 }
 
-// read takes parameters from a JSON or multipart body.
+// read takes parameters from the query, and from a form, JSON or multipart body.
 func (c *call) read() error {
-	if c.Header.Get("Content-Type") == "application/json" {
-		var fields map[string]json.RawMessage
-		body, err := io.ReadAll(c.Body)
-		if err = errors.Join(err, json.Unmarshal(body, &fields)); err != nil {
-			return err
-		}
-		for name, raw := range fields {
-			text := string(raw)
-			_ = json.Unmarshal(raw, &text) // Anything but a string stays JSON.
-			c.params[name] = text
-		}
-		return nil
+	if err := c.ParseForm(); err != nil {
+		return err
 	}
-	if c.ContentLength == 0 {
-		return nil
+	for name, values := range c.Form {
+		c.params[name] = values[0]
 	}
+	switch kind := c.Header.Get("Content-Type"); {
+	case c.ContentLength == 0, strings.HasPrefix(kind, "application/x-www-form-urlencoded"):
+		return nil
+	case strings.HasPrefix(kind, "application/json"):
+		return c.readJSON()
+	}
+	return c.readParts()
+}
+
+func (c *call) readJSON() error {
+	var fields map[string]json.RawMessage
+	body, err := io.ReadAll(c.Body)
+	if err != nil || len(body) == 0 {
+		return err
+	}
+	if err := json.Unmarshal(body, &fields); err != nil {
+		return err
+	}
+	for name, raw := range fields {
+		text := string(raw)
+		if raw[0] == '"' { // Anything but a string stays JSON.
+			_ = json.Unmarshal(raw, &text)
+		}
+		c.params[name] = text
+	}
+	return nil
+}
+
+func (c *call) readParts() error {
 	parts, err := c.MultipartReader()
 	if err != nil {
 		return err
