@@ -14,6 +14,7 @@ import (
 	"vikingbot/identity"
 	"vikingbot/internal/database"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 )
 
 // once fails the first send.
@@ -271,8 +272,7 @@ func TestStepThatAlwaysFailsIsGivenUp(t *testing.T) {
 					return err
 				}))
 				m := r.say(launch, maya, "@bot one")
-				db, err := database.Open(r.Context(), r.dir)
-				r.must(err)
+				db := databasetest.OpenIn(r, r.dir)
 				r.must(errors.Join(db.Write(r.Context(), func(tx database.Tx) error { _, err := tx.Exec(fault); return err }), db.Close()))
 				r.pass(10 * time.Minute)
 				r.say(launch, maya, "/stop")

@@ -20,8 +20,8 @@ import (
 	"vikingbot/configs"
 	"vikingbot/gateway"
 	"vikingbot/identity"
-	"vikingbot/internal/database"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/memoryclient"
 	"vikingbot/memoryclient/local"
 	"vikingbot/runtime"
@@ -144,8 +144,7 @@ func (r *rig) must(err error) {
 
 func (r *rig) restart() {
 	r.shutDown()
-	db, err := database.Open(r.Context(), r.dir)
-	r.must(err)
+	db := databasetest.OpenIn(r, r.dir)
 	log := slog.New(slog.NewTextHandler(r.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	r.journal = journal.New(db, identity.DefaultAccount)
 	store := local.New(r.journal, log)

@@ -1,6 +1,8 @@
-// Package database opens the SQLite file, and commits writes in groups.
+// Package database opens a SQLite file or a PostgreSQL database, and commits
+// writes in groups.
 //
-// Queries are written in the SQL that SQLite and PostgreSQL share.
+// Queries are written once, in the SQL that the two share. Migrations are
+// written once, in SQLite's spelling, and translated.
 package database
 
 import (
@@ -10,126 +12,110 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
 
-	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
-	"modernc.org/sqlite"
 )
-
-// FileName is the database's name in the data folder.
-const FileName = "vikingbot.db"
-
-const readers = 4
 
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// A DB has one writer and a few readers. Other processes may use the same file.
+// A DB has one writer and a few readers. Other processes may use the same database.
 type DB struct {
-	path   string
-	pool   *sql.DB
-	reader *statements
+	engine engine
 	writer *writer
 }
 
-// Open creates or upgrades the database in dir. It refuses one from a newer release.
-func Open(ctx context.Context, dir string) (*DB, error) {
-	path, err := filepath.Abs(filepath.Join(dir, FileName))
-	if err != nil {
-		return nil, err
-	}
-	db, err := open(ctx, path)
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
-	}
-	return db, nil
+// An engine is all that differs between SQLite and PostgreSQL.
+type engine interface {
+	Querier
+	// transact commits what change does, unless it fails. It is for one
+	// goroutine, and may run change again.
+	transact(change func(session) error) error
+	// snapshot has read see the database as of one moment, without holding up writes.
+	snapshot(ctx context.Context, read func(Querier) error) error
+	catalogue() catalogue
+	flush() error
+	compact(ctx context.Context) error
+	size() (int64, error)
+	check() error
+	close() error
 }
 
-func open(ctx context.Context, path string) (*DB, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+// OpenAt is Connect if there is a URL, and otherwise Open.
+func OpenAt(ctx context.Context, dir, url string) (*DB, error) {
+	if url != "" {
+		return Connect(ctx, url)
 	}
-	// Two first starts must not both create the schema.
-	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return nil, err
-	}
-	defer lock.Close()
-
-	// SQLite would let everyone read a new file, and gives its log the same mode.
-	// An existing one is not opened: closing it would drop this process's locks.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = file.Close() // nothing was written
-	}
-
-	_, _ = sqlite.Fdatasync(true) // as durable as fsync, which stays in use where this is missing
-	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: url.Values{"_pragma": {
-		"busy_timeout(60000)", "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)", "journal_size_limit(33554432)",
-	}}.Encode()}
-	pool, err := sql.Open("sqlite", source.String())
-	if err != nil {
-		return nil, err
-	}
-	pool.SetMaxOpenConns(readers + 1)
-	pool.SetMaxIdleConns(readers + 1)
-	if err := migrate(ctx, pool); err != nil {
-		return nil, errors.Join(err, pool.Close())
-	}
-	conn, err := pool.Conn(ctx)
-	if err != nil {
-		return nil, errors.Join(err, pool.Close())
-	}
-	return &DB{path: path, pool: pool, reader: &statements{on: pool}, writer: startWriter(conn)}, nil
+	return Open(ctx, dir)
 }
 
-func migrate(ctx context.Context, pool *sql.DB) error {
-	steps, err := fs.Sub(migrations, "migrations")
+// migrate applies the steps that a database lacks, and reports whether there were any.
+func migrate(ctx context.Context, dialect goose.Dialect, pool *sql.DB, steps fs.FS) (bool, error) {
+	steps, err := fs.Sub(steps, "migrations")
 	if err != nil {
-		return err
+		return false, err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, pool, steps)
+	provider, err := goose.NewProvider(dialect, pool, steps)
 	if err != nil {
-		return err
+		return false, err
 	}
 	stored, known, err := provider.GetVersions(ctx)
 	switch {
 	case err != nil:
-		return err
+		return false, err
 	case stored > known:
-		return fmt.Errorf("its format is version %d, and this release knows up to %d: use a newer vikingbot", stored, known)
+		return false, fmt.Errorf("its format is version %d, and this release knows up to %d: use a newer vikingbot", stored, known)
 	case stored < known:
 		_, err = provider.Up(ctx)
 	}
-	return err
+	return stored < known, err
+}
+
+// ErrUnreachable means that the server did not answer. The write that it fails
+// was not made, unless the server stayed away for a minute after its commit.
+var ErrUnreachable = errors.New("the database is unreachable")
+
+// Passing reports whether an error is the storage's, such as a full disk or a
+// restart, so that the same step may succeed later.
+func Passing(err error) bool {
+	return errors.Is(err, ErrUnreachable) || passingOnSQLite(err) || passingOnPostgres(err)
+}
+
+// Shared reports whether the database is on a server, which replicas can share.
+func (db *DB) Shared() bool {
+	_, shared := db.engine.(*postgres)
+	return shared
 }
 
 // Close finishes the writes that were accepted, and refuses later ones.
 func (db *DB) Close() error {
-	return errors.Join(db.writer.stop(), db.pool.Close())
-}
-
-// Size is the length of the database file in bytes.
-func (db *DB) Size() (int64, error) {
-	info, err := os.Stat(db.path)
-	if err != nil {
-		return 0, err
+	if !db.writer.stop() {
+		return nil
 	}
-	return info.Size(), nil
+	return db.engine.close()
 }
 
-// Check reads the whole file for damage, and makes one write.
+// Size is what the tables and indexes take, in bytes.
+func (db *DB) Size() (int64, error) { return db.engine.size() }
+
+// Flush moves SQLite's write-ahead log into the database file and empties it, so
+// that overwritten pages are gone from both. PostgreSQL's log is the server's.
+func (db *DB) Flush() error { return db.engine.flush() }
+
+// Compact rewrites the database without its unused space, and writes wait
+// meanwhile. On PostgreSQL, a large table is only vacuumed.
+func (db *DB) Compact(ctx context.Context) error { return db.engine.compact(ctx) }
+
+// Ping reports why the database cannot be read, if it cannot.
+func (db *DB) Ping() error {
+	_, err := Exists(db, "SELECT 1 FROM installation")
+	return err
+}
+
+// Check reads a SQLite file whole for damage, and makes one write.
 func (db *DB) Check(ctx context.Context) error {
-	if verdict, err := One(db, Value[string], "PRAGMA quick_check(1)"); err != nil {
+	if err := db.engine.check(); err != nil {
 		return err
-	} else if verdict != "ok" {
-		return fmt.Errorf("%s is damaged: %s", db.path, verdict)
 	}
-	return db.Write(ctx, func(tx Tx) error {
-		_, err := tx.Exec("UPDATE installation SET id = id")
-		return err
-	})
+	return db.Write(ctx, func(tx Tx) error { return tx.Do("UPDATE installation SET id = id") })
 }

@@ -105,12 +105,12 @@ func TestNewerSchemaIsRefusedUntouched(t *testing.T) {
 	db := openIn(t, dir)
 	must(t, db.Write(t.Context(), exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, TRUE)")))
 	must(t, db.Close())
-	before, err := os.ReadFile(db.path)
+	before, err := os.ReadFile(filepath.Join(dir, FileName))
 	must(t, err)
 	if _, err := Open(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "newer vikingbot") {
 		t.Errorf("got %v", err)
 	}
-	if after, _ := os.ReadFile(db.path); !bytes.Equal(before, after) {
+	if after, _ := os.ReadFile(filepath.Join(dir, FileName)); !bytes.Equal(before, after) {
 		t.Error("the file changed")
 	}
 }

@@ -1,12 +1,9 @@
 package database
 
 import (
-	"context"
-	"database/sql"
 	"errors"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 // ErrNotFound is returned by One when no row matches.
@@ -17,43 +14,21 @@ var ErrNotFound = errors.New("not found")
 // Queries take no context. They are short, and watching one would cost more
 // than they do.
 type Querier interface {
-	query(query string, args []any) (*sql.Rows, error)
+	query(query string, args []any) (rows, error)
 }
 
 // A Row is the current row of a result.
 type Row interface{ Scan(dest ...any) error }
 
-// statements prepares each query once.
-type statements struct {
-	on interface {
-		PrepareContext(context.Context, string) (*sql.Stmt, error)
-	}
-	prepared sync.Map
+// rows is a query's result, which must be closed.
+type rows interface {
+	Row
+	Next() bool
+	Err() error
+	Close() error
 }
 
-func (s *statements) prepare(query string) (*sql.Stmt, error) {
-	if stmt, ok := s.prepared.Load(query); ok {
-		return stmt.(*sql.Stmt), nil
-	}
-	stmt, err := s.on.PrepareContext(context.Background(), query)
-	if err != nil {
-		return nil, err
-	}
-	if first, raced := s.prepared.LoadOrStore(query, stmt); raced {
-		return first.(*sql.Stmt), stmt.Close()
-	}
-	return stmt, nil
-}
-
-func (s *statements) query(query string, args []any) (*sql.Rows, error) {
-	stmt, err := s.prepare(query)
-	if err != nil {
-		return nil, err
-	}
-	return stmt.Query(args...)
-}
-
-func (db *DB) query(query string, args []any) (*sql.Rows, error) { return db.reader.query(query, args) }
+func (db *DB) query(query string, args []any) (rows, error) { return db.engine.query(query, args) }
 
 // All scans every row of a query.
 func All[T any](q Querier, scan func(Row) (T, error), query string, args ...any) ([]T, error) {

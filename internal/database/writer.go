@@ -1,10 +1,9 @@
 package database
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
 	"errors"
-	"fmt"
 	"sync"
 )
 
@@ -14,75 +13,79 @@ const queueLength = 256
 // ErrClosed is returned by writes after Close.
 var ErrClosed = errors.New("the database is closed")
 
-// A Tx is an open transaction. It is valid only inside the function given to Write.
-type Tx struct{ *statements }
+// A Tx is an open transaction. It is valid only inside the function given to
+// Write. A statement that fails, fails all of it, whether or not anyone looks.
+type Tx struct{ *transaction }
+
+type transaction struct {
+	session session
+	failure error
+}
+
+// A session runs the statements of a transaction.
+type session interface {
+	Querier
+	exec(query string, args []any) (int64, error)
+	// do may put off running the statement until a result is needed.
+	do(query string, args []any) error
+}
+
+func (t *transaction) note(err error) error {
+	t.failure = cmp.Or(t.failure, err)
+	return err
+}
+
+func (t *transaction) query(query string, args []any) (rows, error) {
+	if t.failure != nil {
+		return nil, t.failure
+	}
+	rows, err := t.session.query(query, args)
+	return rows, t.note(err)
+}
 
 // Exec runs a statement, and returns the number of rows that it changed.
 func (tx Tx) Exec(query string, args ...any) (int64, error) {
-	stmt, err := tx.prepare(query)
-	if err != nil {
-		return 0, err
+	if tx.failure != nil {
+		return 0, tx.failure
 	}
-	result, err := stmt.Exec(args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
+	changed, err := tx.session.exec(query, args)
+	return changed, tx.note(err)
 }
 
-// Write runs change in a transaction, and returns once that is on disk. Writes
-// that wait together share one commit; if one fails, the others run again, so
-// change must have no effect outside tx that a second run would not replace.
+// Do is Exec without a wait for the server. Later queries see the statement's
+// effect, and its failure may be reported by one of them, or by Write.
+func (tx Tx) Do(query string, args ...any) error {
+	if tx.failure != nil {
+		return tx.failure
+	}
+	return tx.note(tx.session.do(query, args))
+}
+
+// Write runs change in a transaction, and returns once that is on disk. No other
+// transaction runs meanwhile, in any process. Writes that wait together share one
+// commit; if one fails, the others run again, so change must have no effect
+// outside tx that a second run would not replace.
 // Write blocks while the queue is full. Once queued, ctx no longer stops it.
 func (db *DB) Write(ctx context.Context, change func(tx Tx) error) error {
 	return db.writer.submit(ctx, write{change: change})
 }
 
-// Flush moves the write-ahead log into the database file and empties it, so
-// that overwritten pages are gone from both.
-func (db *DB) Flush(ctx context.Context) error {
-	return db.writer.submit(ctx, write{bare: true, change: func(tx Tx) error {
-		busy, err := One(tx, func(row Row) (busy bool, err error) {
-			err = row.Scan(&busy, new(int), new(int))
-			return busy, err
-		}, "PRAGMA wal_checkpoint(TRUNCATE)")
-		if err == nil && busy {
-			return errors.New("another process is still reading the log")
-		}
-		return err
-	}})
-}
-
-// Compact rewrites the file without its unused space. Writes wait meanwhile.
-func (db *DB) Compact(ctx context.Context) error {
-	err := db.writer.submit(ctx, write{bare: true, change: func(tx Tx) error {
-		_, err := tx.Exec("VACUUM")
-		return err
-	}})
-	if err != nil {
-		return err
-	}
-	return db.Flush(ctx)
-}
-
 type write struct {
 	change func(Tx) error
-	bare   bool // runs outside any transaction
 	done   chan error
 }
 
-// The writer's goroutine owns the one connection that writes.
+// The writer's goroutine makes all of a process's transactions.
 type writer struct {
-	conn    *sql.Conn
-	tx      Tx
+	engine  engine
 	mu      sync.RWMutex // guards closing queue
 	closed  bool
 	queue   chan write
 	stopped chan struct{}
 }
 
-func startWriter(conn *sql.Conn) *writer {
-	w := &writer{conn: conn, tx: Tx{&statements{on: conn}}, queue: make(chan write, queueLength), stopped: make(chan struct{})}
+func startWriter(e engine) *writer {
+	w := &writer{engine: e, queue: make(chan write, queueLength), stopped: make(chan struct{})}
 	go w.run()
 	return w
 }
@@ -112,32 +115,24 @@ func (w *writer) enqueue(ctx context.Context, job write) error {
 	}
 }
 
-func (w *writer) stop() error {
+// stop reports whether the writer was running.
+func (w *writer) stop() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
-		return nil
+		return false
 	}
 	w.closed = true
 	close(w.queue)
 	<-w.stopped
-	var errs []error
-	for _, stmt := range w.tx.prepared.Range {
-		errs = append(errs, stmt.(*sql.Stmt).Close())
-	}
-	return errors.Join(append(errs, w.conn.Close())...)
+	return true
 }
 
 func (w *writer) run() {
 	defer close(w.stopped)
 	var group []write
 	for job := range w.queue {
-		if job.bare {
-			job.done <- job.change(w.tx)
-		} else {
-			group = append(group, job)
-		}
-		if len(group) == queueLength || len(group) > 0 && len(w.queue) == 0 {
+		if group = append(group, job); len(group) == queueLength || len(w.queue) == 0 {
 			w.settle(group)
 			clear(group)
 			group = group[:0]
@@ -149,7 +144,7 @@ func (w *writer) run() {
 func (w *writer) settle(group []write) {
 	err := w.commit(group)
 	for i, job := range group {
-		if err != nil && len(group) > 1 {
+		if err != nil && len(group) > 1 && !errors.Is(err, ErrUnreachable) {
 			job.done <- w.commit(group[i : i+1])
 		} else {
 			job.done <- err
@@ -157,22 +152,14 @@ func (w *writer) settle(group []write) {
 	}
 }
 
-func (w *writer) commit(group []write) (err error) {
-	if _, err := w.tx.Exec("BEGIN IMMEDIATE"); err != nil {
-		return fmt.Errorf("begin: %w", err)
-	}
-	defer func() {
-		if err != nil {
-			_, _ = w.tx.Exec("ROLLBACK") // some failures have rolled back already
+func (w *writer) commit(group []write) error {
+	return w.engine.transact(func(s session) error {
+		tx := Tx{&transaction{session: s}}
+		for _, job := range group {
+			if err := job.change(tx); err != nil || tx.failure != nil {
+				return cmp.Or(err, tx.failure)
+			}
 		}
-	}()
-	for _, job := range group {
-		if err := job.change(w.tx); err != nil {
-			return err
-		}
-	}
-	if _, err := w.tx.Exec("COMMIT"); err != nil {
-		return fmt.Errorf("commit: %w", err)
-	}
-	return nil
+		return nil
+	})
 }

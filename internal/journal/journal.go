@@ -68,10 +68,7 @@ func (j *Journal) Write(ctx context.Context, change func(tx *Tx) error) error {
 	})
 }
 
-func (tx *Tx) exec(query string, args ...any) error {
-	_, err := tx.db.Exec(query, args...)
-	return err
-}
+func (tx *Tx) exec(query string, args ...any) error { return tx.db.Do(query, args...) }
 
 // remember sets a key in a map that may not exist yet.
 func remember[K comparable, V any](m *map[K]V, key K, value V) {

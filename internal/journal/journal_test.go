@@ -13,6 +13,7 @@ import (
 	"vikingbot/identity"
 	"vikingbot/internal/database"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 )
 
 type fixture struct {
@@ -24,10 +25,7 @@ type fixture struct {
 
 func open(t *testing.T) fixture {
 	f := fixture{T: t, dir: t.TempDir()}
-	var err error
-	f.db, err = database.Open(t.Context(), f.dir)
-	f.must(err)
-	t.Cleanup(func() { f.must(f.db.Close()) })
+	f.db = databasetest.OpenIn(t, f.dir)
 	f.Journal = journal.New(f.db, identity.DefaultAccount)
 	return f
 }
@@ -61,45 +59,67 @@ func (f fixture) say(room string, texts ...string) (ids []identity.MessageID) {
 }
 
 func TestRepeatsAreIgnoredAndLeaveNoGap(t *testing.T) {
-	f := open(t)
-	ids := append(f.say("a", "1 hello", "1 again", "2 hello"), f.say("b", "1 hello")...)
-	f.write(func(tx *journal.Tx) error { return tx.Move(alias("a"), alias("moved")) })
-	ids = append(append(ids, f.say("moved", "2 again", "3 hello")...), f.say("a", "4 hello")...)
-	a, b := ids[0].Room(), ids[3].Room()
-	if got, want := fmt.Sprint(ids), fmt.Sprint([]identity.MessageID{a.At(1), 0, a.At(2), b.At(1), 0, a.At(3), a.At(4)}); got != want || a == b {
-		t.Errorf("got %v, want %v", got, want)
-	}
-	if m, err := f.MessageByKey(a, "1"); m.Text != "1 hello" {
-		t.Errorf("got %+v, %v", m, err)
-	}
-}
-
-func TestAccountsShareNothing(t *testing.T) {
-	f := open(t)
-	room := f.say("a", "1 hello")[0].Room()
-	f.Journal = journal.New(f.db, "other")
-	_, byID := f.RoomByID(room)
-	_, peer := f.Peer(alias("maya"))
-	if id := f.say("a", "1 hello")[0]; id == 0 || id.Room() == room || !errors.Is(byID, journal.ErrNotFound) || !errors.Is(peer, journal.ErrNotFound) {
-		t.Errorf("message %d, room: %v, peer: %v", id, byID, peer)
-	}
-}
-
-func TestRoomWithASecondReaderIsNoDM(t *testing.T) {
-	f := open(t)
-	f.write(func(tx *journal.Tx) error {
-		_, err := tx.Describe(identity.Room{Alias: alias("a"), With: 1})
-		_, appended := tx.Append(alias("a"), identity.Message{Key: "1"})
-		for _, reader := range []identity.PeerID{2, 2, 1} {
-			if room, err := tx.Describe(identity.Room{Alias: alias("a"), With: reader}); room.Direct() || err != nil {
-				t.Errorf("got %+v, %v", room, err)
-			}
+	databasetest.Each(t, func(t *testing.T) {
+		f := open(t)
+		ids := append(f.say("a", "1 hello", "1 again", "2 hello"), f.say("b", "1 hello")...)
+		f.write(func(tx *journal.Tx) error { return tx.Move(alias("a"), alias("moved")) })
+		ids = append(append(ids, f.say("moved", "2 again", "3 hello")...), f.say("a", "4 hello")...)
+		a, b := ids[0].Room(), ids[3].Room()
+		if got, want := fmt.Sprint(ids), fmt.Sprint([]identity.MessageID{a.At(1), 0, a.At(2), b.At(1), 0, a.At(3), a.At(4)}); got != want || a == b {
+			t.Errorf("got %v, want %v", got, want)
 		}
-		return errors.Join(err, appended)
+		if m, err := f.MessageByKey(a, "1"); m.Text != "1 hello" {
+			t.Errorf("got %+v, %v", m, err)
+		}
 	})
 }
 
-func TestScrubLeavesNoErasedText(t *testing.T) {
+func TestAccountsShareNothing(t *testing.T) {
+	databasetest.Each(t, func(t *testing.T) {
+		f := open(t)
+		room := f.say("a", "1 hello")[0].Room()
+		f.Journal = journal.New(f.db, "other")
+		_, byID := f.RoomByID(room)
+		_, peer := f.Peer(alias("maya"))
+		if id := f.say("a", "1 hello")[0]; id == 0 || id.Room() == room || !errors.Is(byID, journal.ErrNotFound) || !errors.Is(peer, journal.ErrNotFound) {
+			t.Errorf("message %d, room: %v, peer: %v", id, byID, peer)
+		}
+	})
+}
+
+func TestRoomWithASecondReaderIsNoDM(t *testing.T) {
+	databasetest.Each(t, func(t *testing.T) {
+		f := open(t)
+		f.write(func(tx *journal.Tx) error {
+			_, err := tx.Describe(identity.Room{Alias: alias("a"), With: 1})
+			_, appended := tx.Append(alias("a"), identity.Message{Key: "1"})
+			for _, reader := range []identity.PeerID{2, 2, 1} {
+				if room, err := tx.Describe(identity.Room{Alias: alias("a"), With: reader}); room.Direct() || err != nil {
+					t.Errorf("got %+v, %v", room, err)
+				}
+			}
+			return errors.Join(err, appended)
+		})
+	})
+}
+
+// ownServer is a fixture on a PostgreSQL of its own, whose dir holds the tables' files.
+func ownServer(t *testing.T) fixture {
+	server := databasetest.NewServer(t)
+	db, err := database.Connect(t.Context(), server.URL)
+	f := fixture{t, journal.New(db, identity.DefaultAccount), db, filepath.Join(server.Dir, "data", "base", "*")}
+	f.must(err)
+	t.Cleanup(func() { f.must(db.Close()) })
+	return f
+}
+
+func TestScrubLeavesNoErasedText(t *testing.T) { databasetest.Each(t, scrubLeavesNoErasedText) }
+
+func scrubLeavesNoErasedText(t *testing.T) {
+	f := open(t)
+	if databasetest.OnPostgres(t) {
+		f = ownServer(t)
+	}
 	for name, erase := range map[string]func(*journal.Tx, identity.Message) error{
 		"edit": func(tx *journal.Tx, m identity.Message) error {
 			_, err := tx.Edit(m, identity.Content{Text: "harmless"}, tx.Now)
@@ -112,10 +132,10 @@ func TestScrubLeavesNoErasedText(t *testing.T) {
 		"room": func(tx *journal.Tx, m identity.Message) error { return tx.DeleteRoom(m.ID.Room()) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := open(t)
+			f.T = t
 			var secrets []identity.MessageID
 			for i := range 30 { // rooms that grow in turn have SQLite rearrange its pages
-				secrets = append(secrets, f.say("a", fmt.Sprint(i, strings.Repeat(" zanzibar", 1+i*i)))...)
+				secrets = append(secrets, f.say(name, fmt.Sprint(i, strings.Repeat(" zanzibar", 1+i*i)))...)
 				f.say("b", fmt.Sprint(i, strings.Repeat(" kept", 50)))
 			}
 			f.must(f.SaveSegment(t.Context(), journal.Segment{First: secrets[0], Last: secrets[29], Data: []byte("zanzibar")}, 0))
@@ -125,6 +145,9 @@ func TestScrubLeavesNoErasedText(t *testing.T) {
 				f.write(func(tx *journal.Tx) error { return erase(tx, m) })
 			}
 			f.must(f.Scrubber().Scrub(t.Context(), time.Now().Add(time.Hour)))
+			if databasetest.OnPostgres(t) { // as the server does every few minutes
+				f.must(f.db.Write(t.Context(), func(tx database.Tx) error { return tx.Do("CHECKPOINT") }))
+			}
 			var all []byte
 			paths, _ := filepath.Glob(filepath.Join(f.dir, "*"))
 			for _, path := range paths {

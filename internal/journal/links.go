@@ -36,12 +36,12 @@ func (tx *Tx) TakeLinkOffer(code string) (LinkOffer, error) {
 // Link makes one person of two peers and all that are linked with either. The
 // first one's style prevails, and so does anyone's opting out.
 func (tx *Tx) Link(first, second identity.PeerID) error {
+	const spreadStyle = "INSERT INTO styles SELECT l.peer, s.facet, s.value, s.message FROM (" + linkedPeers + ") l, styles s WHERE s.peer = $1 ON CONFLICT (peer, facet) DO "
 	err := errors.Join(
 		tx.exec("INSERT INTO links VALUES ($1, $1), ($2, $2) ON CONFLICT DO NOTHING", first, second),
 		tx.exec("UPDATE links SET person = (SELECT person FROM links WHERE peer = $1) WHERE person = (SELECT person FROM links WHERE peer = $2)", first, second),
-		tx.exec("UPDATE styles SET value = value WHERE peer = $1", first),
-		tx.exec(`INSERT INTO styles SELECT l.peer, s.facet, s.value, s.message FROM links l, styles s
-			WHERE l.person = (SELECT person FROM links WHERE peer = $1) AND s.peer IN ($1, $2) ON CONFLICT DO NOTHING`, first, second))
+		tx.exec(spreadStyle+"UPDATE SET value = excluded.value, message = excluded.message", first),
+		tx.exec(spreadStyle+"NOTHING", second))
 	if err != nil {
 		return err
 	}

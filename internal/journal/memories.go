@@ -77,18 +77,18 @@ func (tx *Tx) touchShelf(room identity.RoomID) error {
 
 // Remember stores a new memory, or with an ID replaces one.
 func (tx *Tx) Remember(m identity.Memory) (id identity.MemoryID, err error) {
-	var kept any
+	columns, values := "", ""
+	args := []any{tx.account, m.Agent, m.Room, m.Sharing.Team, m.Sharing.Public, m.Peer.ID, m.Type, m.Name, m.Successes, m.Failures,
+		m.Time.UnixMilli(), packIDs(m.Cites), encode(m.Sources), m.Abstract, m.Text}
 	if m.ID != 0 {
-		kept = m.ID
+		columns, values, args = ", id", ", $16", append(args, m.ID)
 		if err := tx.remove(m); err != nil {
 			return 0, err
 		}
 	}
 	id, err = database.One(tx.q, database.Value[identity.MemoryID], `INSERT INTO memories
-		(id, account, agent, room, team, public, peer, type, name, successes, failures, time, cites, sources, abstract, text, basis)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, COALESCE((SELECT head FROM rooms WHERE id = $4), 0)) RETURNING id`,
-		kept, tx.account, m.Agent, m.Room, m.Sharing.Team, m.Sharing.Public, m.Peer.ID, m.Type, m.Name, m.Successes, m.Failures,
-		m.Time.UnixMilli(), packIDs(m.Cites), encode(m.Sources), m.Abstract, m.Text)
+		(account, agent, room, team, public, peer, type, name, successes, failures, time, cites, sources, abstract, text, basis`+columns+`)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, COALESCE((SELECT head FROM rooms WHERE id = $3), 0)`+values+") RETURNING id", args...)
 	for i := 0; i < len(m.Cites) && err == nil; i++ {
 		err = tx.exec("INSERT INTO citations VALUES ($1, $2) ON CONFLICT DO NOTHING", m.Cites[i], id)
 	}
@@ -160,7 +160,9 @@ func (tx *Tx) SetStyle(peer identity.PeerID, facet identity.Facet, value string,
 	if !facet.Allows(value) {
 		return tx.exec("DELETE FROM styles WHERE peer = $1 AND facet = $2", peer, facet)
 	}
-	return tx.exec("INSERT INTO styles VALUES ($1, $2, $3, $4) ON CONFLICT (peer, facet) DO UPDATE SET value = $3, message = $4", peer, facet, value, message)
+	// Linked peers have one style, whoever sets it.
+	return tx.exec("INSERT INTO styles SELECT peer, $2, $3, $4 FROM ("+linkedPeers+") linked WHERE TRUE"+
+		" ON CONFLICT (peer, facet) DO UPDATE SET value = $3, message = $4", peer, facet, value, message)
 }
 
 // LearnStyle is SetStyle for a message's speaker, unless they have asked for

@@ -18,6 +18,9 @@ type Person struct {
 	Aliases []identity.Alias
 }
 
+// linkedPeers selects peer $1 and those linked with it.
+const linkedPeers = "SELECT $1 AS peer UNION SELECT peer FROM links WHERE person = (SELECT person FROM links WHERE peer = $1)"
+
 // Person is a peer and those linked with it.
 func (r Reader) Person(peer identity.PeerID) (p Person, err error) {
 	p.Aliases, err = database.All(r.q, func(row database.Row) (a identity.Alias, err error) {
@@ -25,8 +28,7 @@ func (r Reader) Person(peer identity.PeerID) (p Person, err error) {
 		err = row.Scan(&id, &a.Realm, &a.ID)
 		p.Peers = append(p.Peers, id)
 		return a, err
-	}, `SELECT peer, realm, alias FROM peer_aliases WHERE peer IN (
-		SELECT $1 UNION SELECT peer FROM links WHERE person = (SELECT person FROM links WHERE peer = $1)) ORDER BY peer`, peer)
+	}, "SELECT peer, realm, alias FROM peer_aliases WHERE peer IN ("+linkedPeers+") ORDER BY peer", peer)
 	return p, err
 }
 

@@ -129,7 +129,7 @@ func (s *Scrubber) scrub(ctx context.Context, now time.Time, maxDelay time.Durat
 		return IgnoreMissing(err)
 	}
 	if count != s.flushed {
-		if err := db.Flush(ctx); err != nil {
+		if err := db.Flush(); err != nil {
 			return err
 		}
 		s.flushed = count

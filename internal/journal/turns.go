@@ -2,7 +2,6 @@ package journal
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"vikingbot/identity"
@@ -48,14 +47,7 @@ func (r Reader) Ongoing(id TurnID) error {
 
 // Passing reports whether an error is the storage's, such as a full disk, so
 // that the same step may succeed later.
-func Passing(err error) bool {
-	const busy, locked, noMemory, readOnly, io, full, cannotOpen = 5, 6, 7, 8, 10, 13, 14 // SQLite's primary result codes
-	coded, ok := errors.AsType[interface {
-		error
-		Code() int
-	}](err)
-	return ok && slices.Contains([]int{busy, locked, noMemory, readOnly, io, full, cannotOpen}, coded.Code()&0xff)
-}
+func Passing(err error) bool { return database.Passing(err) }
 
 // TurnFor returns the turn that a message started on a channel.
 func (r Reader) TurnFor(question identity.MessageID, channel identity.ChannelID) (Turn, error) {

@@ -8,13 +8,16 @@ import (
 
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/memoryclient"
 	"vikingbot/memoryclient/memorytest"
 )
 
 func openLibrary(_ testing.TB, j *journal.Journal) memoryclient.Library { return NewLibrary(j, nil) }
 
-func TestLibraryConformance(t *testing.T) { memorytest.RunLibrary(t, openLibrary) }
+func TestLibraryConformance(t *testing.T) {
+	databasetest.Each(t, func(t *testing.T) { memorytest.RunLibrary(t, openLibrary) })
+}
 
 // BenchmarkRemind has 200 rooms of 200 memories, with words as skewed as a language's.
 func BenchmarkRemind(b *testing.B) {

@@ -11,6 +11,7 @@ import (
 
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/memoryclient"
 	"vikingbot/memoryclient/memorytest"
 )
@@ -19,7 +20,9 @@ func openStore(_ testing.TB, j *journal.Journal) memoryclient.Memory {
 	return New(j, slog.New(slog.DiscardHandler))
 }
 
-func TestConformance(t *testing.T) { memorytest.Run(t, openStore) }
+func TestConformance(t *testing.T) {
+	databasetest.Each(t, func(t *testing.T) { memorytest.Run(t, openStore) })
+}
 
 func TestNoMatchRecallsNothing(t *testing.T) {
 	w := memorytest.NewWorld(t, openStore)

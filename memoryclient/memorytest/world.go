@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"vikingbot/identity"
-	"vikingbot/internal/database"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/memoryclient"
 )
 
@@ -34,9 +34,7 @@ type World struct {
 func NewWorld(tb testing.TB, open Opener) *World {
 	tb.Helper()
 	w := &World{tb: tb, open: open}
-	db, err := database.Open(tb.Context(), tb.TempDir())
-	w.must(err)
-	tb.Cleanup(func() { w.must(db.Close()) })
+	db := databasetest.Open(tb)
 	w.Journal = journal.New(db, identity.DefaultAccount)
 	w.Restart()
 	return w

@@ -11,8 +11,8 @@ import (
 
 	"vikingbot/configs"
 	"vikingbot/identity"
-	"vikingbot/internal/database"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/runtime/budget"
 	"vikingbot/runtime/llm"
 )
@@ -41,11 +41,7 @@ func TestLimitsHoldForCallsAtOnce(t *testing.T) {
 		"none":       {configs.Budget{}, true, 40, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			db, err := database.Open(t.Context(), t.TempDir())
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer db.Close()
+			db := databasetest.Open(t)
 			j := journal.New(db, identity.DefaultAccount)
 			meter := budget.NewMeter(j, c.limits, middayZone())
 			var calls atomic.Int32

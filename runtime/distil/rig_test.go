@@ -17,8 +17,8 @@ import (
 
 	"vikingbot/configs"
 	"vikingbot/identity"
-	"vikingbot/internal/database"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/memoryclient/local"
 	"vikingbot/runtime/budget"
 	"vikingbot/runtime/distil"
@@ -50,9 +50,7 @@ func simulate(t *testing.T, test func(r *rig)) {
 
 // process opens the database as another process would.
 func (r *rig) process() *distil.Distiller {
-	db, err := database.Open(r.Context(), r.dir)
-	r.must(err)
-	r.Cleanup(func() { r.must(db.Close()) })
+	db := databasetest.OpenIn(r, r.dir)
 	j := journal.New(db, identity.DefaultAccount)
 	return &distil.Distiller{
 		Agent: identity.DefaultAgent, Model: r, Journal: j, Library: local.NewLibrary(j, nil), Every: 10, Zone: time.UTC,

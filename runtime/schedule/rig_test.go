@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"vikingbot/identity"
-	"vikingbot/internal/database"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/runtime/tools"
 )
 
@@ -66,9 +66,7 @@ func inRig(t *testing.T, test func(*rig)) {
 }
 
 func (r *rig) open() *journal.Journal {
-	db, err := database.Open(r.Context(), r.dir)
-	r.must(err)
-	r.Cleanup(func() { r.must(db.Close()) })
+	db := databasetest.OpenIn(r, r.dir)
 	return journal.New(db, identity.DefaultAccount)
 }
 

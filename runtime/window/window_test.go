@@ -15,9 +15,9 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"vikingbot/identity"
-	"vikingbot/internal/database"
 	"vikingbot/internal/journal"
 	"vikingbot/internal/standin"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/runtime/window"
 )
 
@@ -137,9 +137,7 @@ func (r room) shows(thread identity.ThreadID, want ...string) (recent []identity
 }
 
 func conform(t *testing.T, cache window.Cache, disturb func()) {
-	db, err := database.Open(t.Context(), t.TempDir())
-	must(t, err)
-	defer db.Close()
+	db := databasetest.Open(t)
 	j := journal.New(db, identity.DefaultAccount)
 	var talk identity.Message
 	var many []string

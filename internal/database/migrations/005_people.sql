@@ -26,20 +26,6 @@ CREATE TABLE link_offers (
     expires INTEGER NOT NULL
 );
 
--- Linked peers have one style, whoever sets it.
--- +goose StatementBegin
-CREATE TRIGGER style_added AFTER INSERT ON styles BEGIN
-    INSERT INTO styles SELECT peer, new.facet, new.value, new.message FROM links
-        WHERE person = (SELECT person FROM links WHERE peer = new.peer) ON CONFLICT DO NOTHING;
-END;
--- +goose StatementEnd
--- +goose StatementBegin
-CREATE TRIGGER style_changed AFTER UPDATE ON styles BEGIN
-    UPDATE styles SET value = new.value, message = new.message WHERE facet = new.facet
-        AND peer IN (SELECT peer FROM links WHERE person = (SELECT person FROM links WHERE peer = new.peer));
-END;
--- +goose StatementEnd
-
 -- What people have asked for that takes long, until it is done.
 CREATE TABLE petitions (
     id      INTEGER PRIMARY KEY AUTOINCREMENT,

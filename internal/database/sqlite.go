@@ -1,0 +1,217 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+	driver "modernc.org/sqlite"
+)
+
+// FileName is the database's name in the data folder.
+const FileName = "vikingbot.db"
+
+const sqliteReaders = 4
+
+// sqlite is the engine of one file.
+type sqlite struct {
+	*statements
+	path string
+	pool *sql.DB
+
+	mu     sync.Mutex // guards the one connection that writes
+	conn   *sql.Conn
+	writes *statements
+}
+
+// Open creates or upgrades the SQLite database in dir. It refuses one from a newer release.
+func Open(ctx context.Context, dir string) (*DB, error) {
+	path, err := filepath.Abs(filepath.Join(dir, FileName))
+	if err != nil {
+		return nil, err
+	}
+	s, err := openSQLite(ctx, path)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return &DB{s, startWriter(s)}, nil
+}
+
+func openSQLite(ctx context.Context, path string) (*sqlite, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	// Two first starts must not both create the schema.
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+
+	// SQLite would let everyone read a new file, and gives its log the same mode.
+	// An existing one is not opened: closing it would drop this process's locks.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close() // nothing was written
+	}
+
+	_, _ = driver.Fdatasync(true) // as durable as fsync, which stays in use where this is missing
+	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: url.Values{"_pragma": {
+		"busy_timeout(60000)", "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)", "journal_size_limit(33554432)",
+	}}.Encode()}
+	pool, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(sqliteReaders + 1)
+	pool.SetMaxIdleConns(sqliteReaders + 1)
+	if _, err := migrate(ctx, goose.DialectSQLite3, pool, migrations); err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	return &sqlite{statements: &statements{on: pool}, path: path, pool: pool, conn: conn, writes: &statements{on: conn}}, nil
+}
+
+func passingOnSQLite(err error) bool {
+	const busy, locked, noMemory, readOnly, io, full, cannotOpen = 5, 6, 7, 8, 10, 13, 14 // primary result codes
+	coded, ok := errors.AsType[interface {
+		error
+		Code() int
+	}](err)
+	return ok && slices.Contains([]int{busy, locked, noMemory, readOnly, io, full, cannotOpen}, coded.Code()&0xff)
+}
+
+func (s *sqlite) transact(change func(session) error) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.writes.do("BEGIN IMMEDIATE", nil); err != nil {
+		return fmt.Errorf("begin: %w", err)
+	}
+	defer func() {
+		if err != nil {
+			_ = s.writes.do("ROLLBACK", nil) // some failures have rolled back already
+		}
+	}()
+	if err := change(s.writes); err != nil {
+		return err
+	}
+	if err := s.writes.do("COMMIT", nil); err != nil {
+		return fmt.Errorf("commit: %w", err)
+	}
+	return nil
+}
+
+func (s *sqlite) snapshot(ctx context.Context, read func(Querier) error) error {
+	tx, err := s.pool.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // it has only read
+	return read(&statements{on: tx})
+}
+
+func (s *sqlite) flush() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	busy, err := One(s.writes, func(row Row) (busy bool, err error) {
+		err = row.Scan(&busy, new(int), new(int))
+		return busy, err
+	}, "PRAGMA wal_checkpoint(TRUNCATE)")
+	if err == nil && busy {
+		return errors.New("another process is still reading the log")
+	}
+	return err
+}
+
+func (s *sqlite) compact(context.Context) error {
+	s.mu.Lock()
+	err := s.writes.do("VACUUM", nil)
+	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return s.flush()
+}
+
+func (s *sqlite) size() (int64, error) {
+	info, err := os.Stat(s.path)
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
+func (s *sqlite) check() error {
+	verdict, err := One(s, Value[string], "PRAGMA quick_check(1)")
+	if err == nil && verdict != "ok" {
+		return fmt.Errorf("%s is damaged: %s", s.path, verdict)
+	}
+	return err
+}
+
+func (s *sqlite) close() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, stmt := range s.writes.prepared.Range {
+		err = errors.Join(err, stmt.(*sql.Stmt).Close())
+	}
+	return errors.Join(err, s.conn.Close(), s.pool.Close())
+}
+
+// statements prepares each query once.
+type statements struct {
+	on interface {
+		PrepareContext(context.Context, string) (*sql.Stmt, error)
+	}
+	prepared sync.Map
+}
+
+func (s *statements) prepare(query string) (*sql.Stmt, error) {
+	if stmt, ok := s.prepared.Load(query); ok {
+		return stmt.(*sql.Stmt), nil
+	}
+	stmt, err := s.on.PrepareContext(context.Background(), query)
+	if err != nil {
+		return nil, err
+	}
+	if first, raced := s.prepared.LoadOrStore(query, stmt); raced {
+		return first.(*sql.Stmt), stmt.Close()
+	}
+	return stmt, nil
+}
+
+func (s *statements) query(query string, args []any) (rows, error) {
+	stmt, err := s.prepare(query)
+	if err != nil {
+		return nil, err
+	}
+	return stmt.Query(args...) //nolint:rowserrcheck // the caller checks
+}
+
+func (s *statements) exec(query string, args []any) (int64, error) {
+	stmt, err := s.prepare(query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := stmt.Exec(args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func (s *statements) do(query string, args []any) error {
+	_, err := s.exec(query, args)
+	return err
+}

@@ -1,0 +1,83 @@
+// Package databasetest gives tests a fresh database of either kind.
+//
+// A test gets SQLite, unless it runs under the "postgres" half of Each or
+// VIKINGBOT_TEST_DATABASE is "postgres". That variable puts any suite on
+// PostgreSQL, which finds the queries that only SQLite takes.
+package databasetest
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"vikingbot/internal/database"
+	"vikingbot/internal/standin"
+)
+
+// Each runs a test once on each kind of database.
+func Each(t *testing.T, test func(t *testing.T)) {
+	t.Run("sqlite", test)
+	t.Run("postgres", test)
+}
+
+// OnPostgres reports which kind of database a test gets.
+func OnPostgres(tb testing.TB) bool {
+	path := strings.Split(tb.Name(), "/")
+	return slices.Contains(path, "postgres") || os.Getenv("VIKINGBOT_TEST_DATABASE") == "postgres" && !slices.Contains(path, "sqlite")
+}
+
+// Open returns an empty database that lasts as long as the test.
+func Open(tb testing.TB) *database.DB {
+	tb.Helper()
+	return OpenIn(tb, tb.TempDir())
+}
+
+// OpenIn opens the database of a data folder: the same one each time. It is
+// closed at the test's end, if not before.
+func OpenIn(tb testing.TB, dir string) *database.DB {
+	tb.Helper()
+	db, err := database.OpenAt(tb.Context(), dir, URL(tb, dir))
+	must(tb, err)
+	tb.Cleanup(func() { must(tb, db.Close()) })
+	return db
+}
+
+// URL is the bot.database.url for a data folder, which is empty for SQLite.
+func URL(tb testing.TB, dir string) string {
+	tb.Helper()
+	if !OnPostgres(tb) {
+		return ""
+	}
+	return PostgresURL(tb, dir)
+}
+
+// common is the server of all of this process's tests. It does not sync.
+var common = sync.OnceValues(func() (*Server, error) { return start("-c fsync=off") })
+
+// PostgresURL is that of a data folder's own schema, whatever kind the test gets.
+func PostgresURL(tb testing.TB, dir string) string {
+	tb.Helper()
+	standin.Program(tb, "initdb")
+	server, err := common()
+	must(tb, err)
+	conn, err := pgx.Connect(context.Background(), server.URL)
+	must(tb, err)
+	defer conn.Close(context.Background())
+	schema := fmt.Sprintf("test_%.12x", sha256.Sum256([]byte(dir)))
+	_, err = conn.Exec(context.Background(), "SELECT pg_advisory_xact_lock(0); CREATE SCHEMA IF NOT EXISTS "+schema)
+	must(tb, err)
+	return server.URL + "&search_path=" + schema
+}
+
+func must(tb testing.TB, err error) {
+	if tb.Helper(); err != nil {
+		tb.Fatal(err)
+	}
+}
