@@ -3,7 +3,11 @@ package memoryclient
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"math"
 	"slices"
+	"sort"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -101,54 +105,90 @@ func (t Tree) Resolve(uri string) string {
 	return Root + path
 }
 
-// Under lists the file at a URI, or all the files in that folder.
-func (t Tree) Under(uri string) (files []File) {
-	uri, line, _ := strings.Cut(t.Resolve(uri), "#")
-	folder := strings.TrimSuffix(uri, "/") + "/"
-	for _, f := range t.Files {
-		if line != "" && f.URI == uri {
-			f.Memories = slices.DeleteFunc(slices.Clone(f.Memories), func(m identity.Memory) bool { return m.Name != line })
-		}
-		if len(f.Memories) > 0 && (f.URI == uri || line == "" && strings.HasPrefix(f.URI, folder)) {
-			files = append(files, f)
-		}
+// Folder is what the URIs in a folder start with.
+func (t Tree) Folder(uri string) string {
+	if uri = t.Resolve(uri); uri == Root {
+		return Root
 	}
-	return files
+	return uri + "/"
 }
 
-// File returns the file at a URI.
-func (t Tree) File(uri string) (File, bool) {
-	path, _, _ := strings.Cut(t.Resolve(uri), "#")
-	if files := t.Under(uri); len(files) > 0 && files[0].URI == path {
-		return files[0], true
+// place is where in Files a URI is, or would be.
+func (t Tree) place(uri string) (int, bool) {
+	return slices.BinarySearchFunc(t.Files, uri, func(f File, uri string) int { return strings.Compare(f.URI, uri) })
+}
+
+// Under lists the file at a URI, or all the files in that folder. The caller
+// must not change them.
+func (t Tree) Under(uri string) []File {
+	folder := t.Folder(uri)
+	first, _ := t.place(folder)
+	end, _ := t.place(folder + "\xff")
+	if file, ok := t.File(uri); ok {
+		return append([]File{file}, t.Files[first:end]...)
 	}
-	return File{}, false
+	return t.Files[first:end:end]
+}
+
+// File returns the file at a URI. After "#" comes the name of one memory in it.
+func (t Tree) File(uri string) (File, bool) {
+	uri, line, _ := strings.Cut(t.Resolve(uri), "#")
+	i, ok := t.place(uri)
+	if !ok {
+		return File{}, false
+	}
+	f := t.Files[i]
+	if line != "" {
+		f.Memories = slices.DeleteFunc(slices.Clone(f.Memories), func(m identity.Memory) bool { return m.Name != line })
+	}
+	return f, len(f.Memories) > 0
 }
 
 // An Entry is a file or a folder in a listing.
 type Entry struct {
 	// URI ends in a slash for a folder.
-	URI      string
-	Abstract string
-	// Memories are those that Abstract draws on.
-	Memories []identity.Memory
+	URI string
+	// Files are the one file, or all those below the folder.
+	Files []File
+}
+
+// IsFolder reports whether the entry is one.
+func (e Entry) IsFolder() bool { return strings.HasSuffix(e.URI, "/") }
+
+// Abstract is the entry in one line.
+func (e Entry) Abstract() string {
+	if e.IsFolder() {
+		return "files: " + strconv.Itoa(len(e.Files))
+	}
+	return e.Files[0].Abstract()
+}
+
+// Walk yields the file at a URI, or what that folder holds down to a depth,
+// each folder before what is in it.
+func (t Tree) Walk(uri string, depth int) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) { walk(t.Under(uri), t.Folder(uri), depth, yield) }
+}
+
+func walk(files []File, folder string, depth int, yield func(Entry) bool) bool {
+	for len(files) > 0 && depth > 0 {
+		entry := Entry{files[0].URI, files[:1]}
+		rest, inside := strings.CutPrefix(entry.URI, folder)
+		if child, _, deeper := strings.Cut(rest, "/"); inside && deeper {
+			entry.URI = folder + child + "/"
+			entry.Files = files[:sort.Search(len(files), func(i int) bool { return !strings.HasPrefix(files[i].URI, entry.URI) })]
+		}
+		if !yield(entry) || entry.IsFolder() && !walk(entry.Files, entry.URI, depth-1, yield) {
+			return false
+		}
+		files = files[len(entry.Files):]
+	}
+	return true
 }
 
 // List is a folder's index: what it holds, or if recursive every file below it.
-func (t Tree) List(uri string, recursive bool) (entries []Entry) {
-	folder := strings.TrimSuffix(t.Resolve(uri), "/") + "/"
-	held := 0
-	for _, f := range t.Under(uri) {
-		child, _, deeper := strings.Cut(strings.TrimPrefix(f.URI, folder), "/")
-		if recursive || !deeper || !strings.HasPrefix(f.URI, folder) {
-			entries = append(entries, Entry{f.URI, f.Abstract(), f.Memories})
-			continue
-		}
-		if len(entries) == 0 || entries[len(entries)-1].URI != folder+child+"/" {
-			entries, held = append(entries, Entry{URI: folder + child + "/"}), 0
-		}
-		held++
-		entries[len(entries)-1].Abstract = fmt.Sprintf("files: %d", held)
+func (t Tree) List(uri string, recursive bool) []Entry {
+	if recursive {
+		return slices.DeleteFunc(slices.Collect(t.Walk(uri, math.MaxInt)), Entry.IsFolder)
 	}
-	return entries
+	return slices.Collect(t.Walk(uri, 1))
 }

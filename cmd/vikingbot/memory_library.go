@@ -87,7 +87,7 @@ func (c *memoryLsCommand) Run(ctx context.Context, g *globals) error {
 			return fmt.Errorf("there is nothing in %q", b.tree.Resolve(c.URI))
 		}
 		for _, entry := range entries {
-			fmt.Println(printable(entry.URI + "  " + entry.Abstract))
+			fmt.Println(printable(entry.URI + "  " + entry.Abstract()))
 		}
 		return nil
 	})

@@ -85,6 +85,8 @@ type adding struct {
 	*Keeper
 	Order
 	held catalogue
+	// by owns what is kept in a room, if anyone does.
+	by identity.Peer
 	// from holds the path that each name has been given to.
 	from   map[string]string
 	writes errgroup.Group
@@ -128,12 +130,19 @@ func (a *adding) source(ctx context.Context, source string) error {
 	}); err != nil {
 		return err
 	}
+	if info.IsDir() {
+		a.noteOrphans(name)
+	}
+	return outcome
+}
+
+// noteOrphans reports what is held under a name, and was not given now.
+func (a *adding) noteOrphans(name string) {
 	for _, held := range slices.Sorted(maps.Keys(a.held)) {
-		if m := a.held[held]; info.IsDir() && a.from[held] == "" && under(sourceOf(m), name) {
+		if m := a.held[held]; a.from[held] == "" && under(sourceOf(m), name) {
 			a.report.Orphans = append(a.report.Orphans, memoryclient.URI(m))
 		}
 	}
-	return outcome
 }
 
 // name is what a source goes by. It refuses one that a team holds, unless the
@@ -176,7 +185,7 @@ func (a *adding) keep(ctx context.Context, origin string, d Document) error {
 		if a.Room.ID == 0 {
 			_, err = a.Library.Share(ctx, m.Name, m.Text, m.Sharing)
 		} else {
-			_, err = a.Library.Add(ctx, identity.NewTurn(identity.Origin{Role: identity.Admin, Room: a.Room}, nil, nil), m.Name, m.Text, nil)
+			_, err = a.Library.Add(ctx, identity.NewTurn(identity.Origin{Speaker: a.by, Role: identity.Admin, Room: a.Room}, nil, nil), m.Name, m.Text, nil)
 		}
 		return err
 	})

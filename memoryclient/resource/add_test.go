@@ -69,7 +69,7 @@ func (d desk) index() map[string]string {
 	must(d.tb, err)
 	abstracts := map[string]string{}
 	for _, entry := range tree.List(memoryclient.Resources, true) {
-		abstracts[strings.TrimPrefix(entry.URI, memoryclient.Resources+"/")] = entry.Abstract
+		abstracts[strings.TrimPrefix(entry.URI, memoryclient.Resources+"/")] = entry.Abstract()
 	}
 	return abstracts
 }

@@ -47,15 +47,19 @@ func (k *Keeper) Keep(ctx context.Context, turn identity.Turn, d Document, sourc
 	if err != nil {
 		return m, err
 	}
-	held[m.Name] = m
-	chars := 0
-	for _, m := range held {
-		chars += utf8.RuneCountInString(m.Text)
-	}
-	if len(held) > MaxRoomDocuments || chars > MaxRoomChars {
+	if held[m.Name] = m; held.overfull() {
 		return m, ErrRoomFull
 	}
 	return k.Library.Add(ctx, turn, m.Name, m.Text, sources)
+}
+
+// overfull reports whether a room's documents are past its bounds.
+func (c catalogue) overfull() bool {
+	chars := 0
+	for _, m := range c {
+		chars += utf8.RuneCountInString(m.Text)
+	}
+	return len(c) > MaxRoomDocuments || chars > MaxRoomChars
 }
 
 // Share gives the document at a URI, or all in that folder, a new audience, and

@@ -3,15 +3,12 @@ package resource
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"vikingbot/internal/web"
 )
 
 // kinds are the extensions that are taken from a folder. Code and settings are
@@ -77,12 +74,11 @@ func unwanted(entry fs.DirEntry) error {
 func readFile(ctx context.Context, file string, info fs.FileInfo) (Document, error) {
 	if !info.Mode().IsRegular() {
 		return Document{}, errors.New("it is not an ordinary file")
-	} else if info.Size() > web.MaxBytes {
-		return Document{}, fmt.Errorf("it is larger than %d MB", web.MaxBytes>>20)
 	}
-	data, err := os.ReadFile(file)
+	opened, err := os.Open(file)
 	if err != nil {
 		return Document{}, err
 	}
-	return Read(ctx, info.Name(), "", data)
+	defer opened.Close()
+	return readFrom(ctx, info.Name(), opened, info.Size())
 }

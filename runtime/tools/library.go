@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"vikingbot/identity"
 	"vikingbot/memoryclient"
@@ -59,8 +56,10 @@ type listing struct {
 	more     int
 }
 
+func (l *listing) full() bool { return len(l.lines) == maxListed || l.chars > charsPerRead }
+
 func (l *listing) add(line string, from ...identity.Memory) {
-	if l.chars += utf8.RuneCountInString(line) + 1; len(l.lines) == maxListed || l.chars > charsPerRead {
+	if l.chars += utf8.RuneCountInString(line) + 1; l.full() {
 		l.more++
 	} else {
 		l.lines, l.memories = append(l.lines, memoryclient.Indent(line)), append(l.memories, from...)
@@ -81,7 +80,14 @@ func (b browser) list(ctx context.Context, turn identity.Turn, _ Call, in struct
 	tree, err := b.tree(ctx, turn)
 	var l listing
 	for _, entry := range tree.List(in.URI, in.Recursive) {
-		l.add(entry.URI+" "+entry.Abstract, entry.Memories...)
+		switch {
+		case l.full():
+			l.more++
+		case entry.IsFolder():
+			l.add(entry.URI + " " + entry.Abstract())
+		default:
+			l.add(entry.URI+" "+entry.Abstract(), entry.Files[0].Memories...)
+		}
 	}
 	return l.result(), err
 }
@@ -152,42 +158,41 @@ func (b browser) grep(ctx context.Context, turn identity.Turn, _ Call, in struct
 	Pattern, URI string
 	AnyCase      bool `json:"case_insensitive"`
 }) (Result, error) {
-	if in.AnyCase {
-		in.Pattern = "(?i)" + in.Pattern
-	}
-	pattern, err := regexp.Compile(in.Pattern)
+	tree, err := b.tree(ctx, turn)
 	if err != nil {
 		return Result{}, err
 	}
-	tree, err := b.tree(ctx, turn)
-	var l listing
-	for _, file := range tree.Under(in.URI) {
-		for _, m := range file.Memories {
-			offset := 0
-			for line := range strings.SplitSeq(m.Abstract+"\n"+m.Text, "\n") {
-				pieces := wrap(line, "")
-				if at := pattern.FindStringIndex(line); at != nil && (offset > 0 || m.Type != identity.Resource) {
-					i := min(utf8.RuneCountInString(line[:at[0]])/charsPerLine, len(pieces)-1)
-					l.add(fmt.Sprintf("%s:%d: %s", memoryclient.Address(m), offset+i, pieces[i]), m)
-				}
-				offset += len(pieces)
-			}
-		}
+	hits, err := memoryclient.Grep(ctx, tree.Under(in.URI), in.Pattern, in.AnyCase)
+	if err != nil {
+		return Result{}, err
 	}
-	return l.result(), err
+	var l listing
+	for hit := range hits {
+		if l.full() {
+			l.more++
+			continue
+		}
+		// Its place is counted as a read would.
+		line, offset := hit.Lines[hit.Line], 0
+		for _, earlier := range hit.Lines[:hit.Line] {
+			offset += max((utf8.RuneCountInString(earlier)+charsPerLine-1)/charsPerLine, 1)
+		}
+		pieces := wrap(line, "")
+		i := min(utf8.RuneCountInString(line[:hit.Column])/charsPerLine, len(pieces)-1)
+		l.add(fmt.Sprintf("%s:%d: %s", memoryclient.Address(hit.Memory), offset+i, pieces[i]), hit.Memory)
+	}
+	return l.result(), ctx.Err()
 }
 
 func (b browser) glob(ctx context.Context, turn identity.Turn, _ Call, in struct{ Pattern, URI string }) (Result, error) {
-	if !doublestar.ValidatePattern(in.Pattern) {
-		return Result{}, doublestar.ErrBadPattern
-	}
 	tree, err := b.tree(ctx, turn)
-	folder := strings.TrimSuffix(tree.Resolve(in.URI), "/") + "/"
+	if err != nil {
+		return Result{}, err
+	}
+	files, err := tree.Glob(in.URI, in.Pattern)
 	var l listing
-	for _, file := range tree.Under(in.URI) {
-		if doublestar.MatchUnvalidated(in.Pattern, strings.TrimPrefix(strings.TrimPrefix(file.URI, folder), "/")) || doublestar.MatchUnvalidated(in.Pattern, file.URI) {
-			l.add(file.URI, file.Memories...)
-		}
+	for _, file := range files {
+		l.add(file.URI, file.Memories...)
 	}
 	return l.result(), err
 }
@@ -198,16 +203,11 @@ func (b browser) forget(ctx context.Context, turn identity.Turn, _ Call, in stru
 	if err != nil || !ok {
 		return Result{}, cmp.Or(err, errors.New("there is no such file"))
 	}
-	forgotten := 0
-	for _, m := range file.Memories {
-		if err = b.library.Forget(ctx, turn, m); err == nil {
-			forgotten++
-		} else if !errors.Is(err, memoryclient.ErrNotYours) {
-			return Result{}, errors.New("memory cannot be changed just now")
-		}
-	}
-	if forgotten == 0 {
+	forgotten, _, err := memoryclient.ForgetFiles(ctx, b.library, turn, file)
+	if errors.Is(err, memoryclient.ErrNotYours) {
 		return Result{}, err
+	} else if err != nil {
+		return Result{}, errors.New("memory cannot be changed just now")
 	}
-	return Result{Text: fmt.Sprintf("Forgot %d of the file's %d memories. The messages that they came from remain.", forgotten, len(file.Memories))}, nil
+	return Result{Text: fmt.Sprintf("Forgot %d of the file's %d memories. Any messages that they came from remain.", forgotten, len(file.Memories))}, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"strings"
 	"time"
 
@@ -36,18 +35,16 @@ func Search(memory memoryclient.Memory, library memoryclient.Library, budget int
 			}
 			ctx, cancel := context.WithTimeout(ctx, searchPatience)
 			defer cancel()
-			target, limit := memoryclient.NewTree(turn.Agent(), nil).Resolve(in.TargetURI), mostMatches
+			target := memoryclient.NewTree(turn.Agent(), nil).Resolve(in.TargetURI)
+			var wanted func(identity.Memory) bool
 			if target != memoryclient.Root {
-				limit = math.MaxInt
+				wanted = func(m identity.Memory) bool { return memoryclient.Within(memoryclient.URI(m), target) }
 			}
-			matches, libraryErr := library.Find(ctx, turn, in.Query, limit)
+			matches, libraryErr := memoryclient.FindWhere(ctx, library, turn, in.Query, mostMatches, wanted)
 			var lines []string
-			var top float64
 			for _, match := range matches {
 				uri, shown := memoryclient.Address(match.Memory), match.Memory
-				if !strings.HasPrefix(memoryclient.URI(shown)+"/", strings.TrimSuffix(target, "/")+"/") {
-					continue
-				} else if top = max(top, match.Score); len(lines) == mostMatches || match.Score < top*cmp.Or(in.MinScore, 0.35) {
+				if match.Score < matches[0].Score*cmp.Or(in.MinScore, 0.35) {
 					break
 				}
 				if match.Passage != "" {
