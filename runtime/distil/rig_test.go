@@ -50,7 +50,7 @@ func simulate(t *testing.T, test func(r *rig)) {
 
 // process opens the database as another process would.
 func (r *rig) process() *distil.Distiller {
-	db := databasetest.OpenIn(r, r.dir)
+	db := databasetest.OpenIn(r.T, r.dir)
 	j := journal.New(db, identity.DefaultAccount)
 	return &distil.Distiller{
 		Agent: identity.DefaultAgent, Model: r, Journal: j, Library: local.NewLibrary(j, nil), Every: 10, Zone: time.UTC,
