@@ -108,6 +108,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 	background.Go(func() { g.scrub(ctx) })
 	background.Go(func() { g.heed(ctx) })
 	background.Go(func() { g.retain(ctx) })
+	background.Go(func() { g.takeUpRetries(ctx) })
 	<-ctx.Done()
 	defer time.AfterFunc(grace, abandon).Stop()
 	g.lanes.stop()

@@ -39,6 +39,7 @@ type commands struct {
 	Eval     evalCommand     `cmd:"" help:"Measure the bot on labelled conversations. Stores nothing."`
 	Status   statusCommand   `cmd:"" help:"Show the settings in use, the channels, the rooms and what has failed."`
 	Channels channelsCommand `cmd:"" help:"Show the channels."`
+	Outbox   outboxCommand   `cmd:"" help:"List the replies that could not be sent, and retry them."`
 	Doctor   doctorCommand   `cmd:"" help:"Test the settings, the store, the model and each channel."`
 	Memory   memoryCommand   `cmd:"" help:"Browse, add to, export and erase what the bot holds."`
 	Trace    traceCommand    `cmd:"" help:"Show why a room's last messages were or were not answered."`

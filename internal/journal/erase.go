@@ -245,7 +245,7 @@ func (tx *Tx) askAgain(p Petition, t Turn) error {
 // clearTurn erases the text that a finished turn may still hold.
 func (tx *Tx) clearTurn(id TurnID) error {
 	return errors.Join(
-		tx.exec("UPDATE turns SET reply = '', failure = '' WHERE id = $1 AND (reply <> '' OR failure <> '')", id),
+		tx.exec("UPDATE turns SET request = '', reply = '', failure = '' WHERE id = $1 AND (reply <> '' OR failure <> '')", id),
 		tx.exec("UPDATE audit SET arguments = '' WHERE turn = $1 AND arguments <> ''", id))
 }
 

@@ -176,10 +176,10 @@ func (tx *Tx) finish(update string, args ...any) error {
 }
 
 // End gives an unfinished turn its final State, Trace and Failure, without a
-// delivered reply. An undeliverable reply is kept for the operator.
+// delivered reply. An undeliverable reply and its request are kept for a retry.
 func (tx *Tx) End(t Turn) error {
-	return errors.Join(tx.dropSteps(t.ID), tx.finish(`UPDATE turns SET state = $2, failure = $3, trace = $5, ended = $6, draft = '', request = '',
-		reply = CASE WHEN $4 THEN reply ELSE '' END WHERE id = $1 AND state < 2 RETURNING outlived`,
+	return errors.Join(tx.dropSteps(t.ID), tx.finish(`UPDATE turns SET state = $2, failure = $3, trace = $5, ended = $6, draft = '',
+		request = CASE WHEN $4 THEN request ELSE '' END, reply = CASE WHEN $4 THEN reply ELSE '' END WHERE id = $1 AND state < 2 RETURNING outlived`,
 		t.ID, t.State, t.Failure, t.State == Undeliverable, encode(t.Trace), tx.Now.UnixMilli()))
 }
 
