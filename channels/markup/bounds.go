@@ -2,10 +2,11 @@ package markup
 
 import (
 	"bytes"
+	"slices"
 
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
 )
 
 // Past these bounds, which keep goldmark's time linear, markup shows as it was typed.
@@ -55,23 +56,36 @@ func (r rationed) CloseBlock(parent ast.Node, block text.Reader, pc parser.Conte
 	}
 }
 
-// wholeTables enforces maxColumns. It also leaves as text a table with a row
-// longer than its header, of which goldmark would drop the last cells.
-type wholeTables struct{ parser.ParagraphTransformer }
+// hideUnfitTable enforces maxColumns. It also leaves as text a table with a row
+// longer than its header, of which goldmark would drop the last cells. Goldmark's
+// search for a table cannot be called off, so it is shown no lines.
+type hideUnfitTable struct{}
 
-func (w wholeTables) Transform(node *ast.Paragraph, reader text.Reader, pc parser.Context) {
+// showUnfitTable gives the lines back.
+type showUnfitTable struct{}
+
+var hiddenKey = parser.NewContextKey()
+
+func (hideUnfitTable) Transform(node *ast.Paragraph, reader text.Reader, pc parser.Context) {
 	columns := maxColumns
-	for i := range node.Lines().Len() {
-		segment := node.Lines().At(i)
-		row := bytes.TrimSpace(segment.Value(reader.Source()))
+	for i, segment := range node.Source() {
+		row := bytes.TrimSpace(segment.Bytes(reader.Source()))
 		row = bytes.TrimSuffix(bytes.TrimPrefix(row, []byte("|")), []byte("|"))
 		cells := 1 + bytes.Count(row, []byte("|")) - bytes.Count(row, []byte(`\|`))
 		if cells > columns {
+			pc.Set(hiddenKey, slices.Clone(node.Source()))
+			node.SetSource(nil)
 			return
 		}
 		if i > 0 && bytes.ContainsRune(row, '-') && len(bytes.Trim(row, "-:| \t")) == 0 {
 			columns = cells
 		}
 	}
-	w.ParagraphTransformer.Transform(node, reader, pc)
+}
+
+func (showUnfitTable) Transform(node *ast.Paragraph, _ text.Reader, pc parser.Context) {
+	if lines, ok := pc.Get(hiddenKey).([]text.Segment); ok {
+		node.SetSource(lines)
+		pc.Set(hiddenKey, nil)
+	}
 }

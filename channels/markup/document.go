@@ -48,6 +48,11 @@ type span struct {
 	url        string
 }
 
+func (s span) with(more style) span {
+	s.style |= more
+	return s
+}
+
 type style uint8
 
 const (

@@ -2,22 +2,22 @@ package markup
 
 import (
 	"bytes"
-	"html"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/yuin/goldmark/ast"
-	east "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	east "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/util"
+
+	"vikingbot/internal/lazy"
 )
 
 // parse reads Markdown for parts of at most limit.
 func parse(markdown string, limit int) *document {
 	b := builder{source: []byte(clean(markdown)), maxURL: limit / 4}
-	b.blocks(syntax().Parse(text.NewReader(b.source)), nil)
+	b.blocks(syntax().Parse(b.source), nil)
 	return &document{text: string(b.text), leaves: b.leaves, spans: b.spans}
 }
 
@@ -37,8 +37,6 @@ type builder struct {
 	// maxURL, unless zero, is the longest live link. A longer one is written
 	// as text, which can be cut.
 	maxURL int
-	// inCell is set in a table, where a pipe is escaped even in code.
-	inCell bool
 
 	text   []byte
 	leaves []leaf
@@ -60,15 +58,15 @@ func (b *builder) blocks(parent ast.Node, path []*container) {
 		case *ast.Heading:
 			l.kind, l.level = heading, n.Level
 			b.inlines(n, span{})
-		case *ast.FencedCodeBlock:
-			l.kind, l.language = codeBlock, b.language(n)
-			b.code(n)
 		case *ast.CodeBlock:
-			l.kind = codeBlock
-			b.code(n)
+			l.kind, l.language = codeBlock, b.language(n)
+			b.text = append(b.text, bytes.TrimRightFunc(n.Value.Bytes(b.source), unicode.IsSpace)...)
 		case *east.Table:
 			l.kind, l.table = codeBlock, b.table(n)
 		default:
+			if status, ok := extension.TaskStatusOf(parent); ok && node == parent.FirstChild() {
+				b.write(boxes[status], span{})
+			}
 			b.inlines(n, span{})
 		}
 		if len(b.text) > l.start || l.kind == rule {
@@ -76,6 +74,8 @@ func (b *builder) blocks(parent ast.Node, path []*container) {
 		}
 	}
 }
+
+var boxes = map[extension.TaskStatus]string{extension.TaskStatusActive: "☐ ", extension.TaskStatusCompleted: "☑ "}
 
 func (b *builder) endLeaf(l leaf) {
 	l.end = len(b.text)
@@ -103,68 +103,44 @@ func (b *builder) list(n *ast.List, path []*container) {
 	}
 }
 
-func (b *builder) code(n ast.Node) {
-	b.text = append(b.text, bytes.TrimRightFunc(n.Lines().Value(b.source), unicode.IsSpace)...)
-}
+var languageName = lazy.Regexp(`^[\w+#.-]{1,24}`)
 
-var languageName = regexp.MustCompile(`^[\w+#.-]{1,24}`)
-
-func (b *builder) language(n *ast.FencedCodeBlock) string {
-	return string(languageName.Find(n.Language(b.source)))
+func (b *builder) language(n *ast.CodeBlock) string {
+	name, _ := n.Language(b.source)
+	return languageName().FindString(name)
 }
 
 // inlines writes parent's children in the style of as.
 func (b *builder) inlines(parent ast.Node, as span) {
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
-		inner := as
 		switch n := node.(type) {
 		case *ast.Text:
-			b.literal(n, as)
+			b.write(oneLine(n.Value.Value(b.source)), as)
+			if n.SoftLineBreak() || n.HardLineBreak() {
+				b.write("\n", as)
+			}
 		case *ast.CodeSpan:
-			inner.style |= code
-			b.inlines(n, inner)
+			b.write(oneLine(n.Value.Value(b.source)), as.with(code))
 		case *ast.Emphasis:
-			inner.style |= [...]style{1: italic, 2: bold}[n.Level]
-			b.inlines(n, inner)
+			b.inlines(n, as.with(italic))
+		case *ast.Strong:
+			b.inlines(n, as.with(bold))
 		case *east.Strikethrough:
-			inner.style |= strike
-			b.inlines(n, inner)
+			b.inlines(n, as.with(strike))
 		case *ast.Link:
-			b.link(unescape(n.Destination), as, func(as span) { b.inlines(n, as) })
+			b.link(oneLine(n.Destination.Value(b.source)), as, func(as span) { b.inlines(n, as) })
 		case *ast.Image:
-			b.link(unescape(n.Destination), as, func(as span) { b.inlines(n, as) })
+			b.link(oneLine(n.Destination.Value(b.source)), as, func(as span) { b.inlines(n, as) })
 		case *ast.AutoLink:
-			url := string(n.URL(b.source))
-			if n.AutoLinkType == ast.AutoLinkEmail {
-				url = "mailto:" + url
-			}
-			b.link(url, as, func(as span) { b.write(string(n.Label(b.source)), as) })
-		case *east.TaskCheckBox:
-			if n.IsChecked {
-				b.write("☑ ", as)
-			} else {
-				b.write("☐ ", as)
-			}
+			b.link(n.Destination.Str(b.source), as, func(as span) { b.write(n.Label.Str(b.source), as) })
 		default:
 			b.inlines(n, as)
 		}
 	}
 }
 
-func (b *builder) literal(n *ast.Text, as span) {
-	if as.style&code != 0 {
-		raw := strings.ReplaceAll(string(n.Value(b.source)), "\n", " ")
-		if b.inCell {
-			raw = strings.ReplaceAll(raw, `\|`, "|")
-		}
-		b.write(raw, as)
-	} else {
-		b.write(unescape(n.Value(b.source)), as)
-	}
-	if n.SoftLineBreak() || n.HardLineBreak() {
-		b.write("\n", as)
-	}
-}
+// oneLine cleans decoded text, in which an entity may have become any character.
+func oneLine(s string) string { return strings.ReplaceAll(clean(s), "\n", " ") }
 
 // link writes a label that leads to url: live if that is safe, and else with url after it.
 func (b *builder) link(url string, as span, label func(span)) {
@@ -200,7 +176,11 @@ func spells(label, url string) bool {
 	return ok && (scheme == "" || scheme == "http://" || scheme == "mailto:")
 }
 
-func escapeURL(url string) string { return string(util.URLEscape([]byte(url), false)) }
+// escapeURL percent-encodes all that a URL may not hold as it is.
+func escapeURL(url string) string {
+	// Goldmark also makes it fit for HTML, which is each dialect's own affair.
+	return strings.ReplaceAll(string(util.URLEscape([]byte(url))), "&amp;", "&")
+}
 
 func (b *builder) write(s string, as span) {
 	if s == "" {
@@ -214,23 +194,4 @@ func (b *builder) write(s string, as span) {
 		return
 	}
 	b.spans = append(b.spans, as)
-}
-
-var escapes = regexp.MustCompile(`\\[[:punct:]]|&#?\w{1,32};`)
-
-// unescape resolves backslash escapes and entities.
-func unescape(source []byte) string {
-	if !bytes.ContainsAny(source, `\&`) {
-		return string(source)
-	}
-	return escapes.ReplaceAllStringFunc(string(source), func(s string) string {
-		if s[0] == '\\' {
-			return s[1:]
-		}
-		resolved := html.UnescapeString(s)
-		if len(resolved) > 1 && strings.HasSuffix(resolved, ";") {
-			return s // Only its start is an entity, as in "&notes;".
-		}
-		return strings.ReplaceAll(clean(resolved), "\n", " ")
-	})
 }

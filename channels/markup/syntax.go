@@ -2,24 +2,28 @@ package markup
 
 import (
 	"bytes"
-	"regexp"
+	"math"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	east "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
+	"github.com/yuin/goldmark/v2/util"
+
+	"vikingbot/internal/lazy"
 )
 
 // syntax is GitHub's Markdown without raw HTML and link definitions, which
 // therefore show as they were typed.
 var syntax = sync.OnceValue(func() parser.Parser {
-	return parser.NewParser(
-		parser.WithBlockParsers(inOrder(
+	return parser.New(
+		parser.WithDefaultParsers(false),
+		parser.WithBlockParsers(inOrder[parser.BlockParser](
 			parser.NewSetextHeadingParser(),
 			parser.NewThematicBreakParser(),
 			shallow{parser.NewListParser()},
@@ -30,24 +34,32 @@ var syntax = sync.OnceValue(func() parser.Parser {
 			shallow{parser.NewBlockquoteParser()},
 			parser.NewParagraphParser(),
 		)...),
-		parser.WithInlineParsers(inOrder(
-			extension.NewTaskCheckBoxParser(),
+		parser.WithInlineParsers(inOrder[parser.InlineParser](
 			rationed{parser.NewCodeSpanParser()},
 			rationed{parser.NewLinkParser()},
 			rationed{parser.NewAutoLinkParser()},
-			rationed{cjkFriendly{parser.NewEmphasisParser()}},
-			rationed{cjkFriendly{doubleTilde{extension.NewStrikethroughParser()}}},
+			rationed{parser.NewEmphasisParser(parser.WithParseDelimiterFunc(cjkFriendly))},
+			rationed{doubleTilde{}},
 			rationed{bareURL{}},
-			extension.NewLinkifyParser(extension.WithLinkifyAllowedProtocols([]string{"mailto:"})), // For www. and mail.
 		)...),
-		parser.WithParagraphTransformers(inOrder(wholeTables{extension.NewTableParagraphTransformer()})...),
+		parser.WithExtensions(
+			extension.NewTaskListItemParser(),
+			extension.NewTableParser(),
+			// For www. and mail.
+			extension.NewLinkifyParser(extension.WithAllowedProtocols([]string{"mailto:"}), extension.WithWWWRegexp(wwwAddress())),
+		),
+		parser.WithParagraphTransformers(
+			util.Prioritized[parser.ParagraphTransformer](hideUnfitTable{}, math.MinInt32),
+			util.Prioritized[parser.ParagraphTransformer](showUnfitTable{}, math.MaxInt32),
+		),
 	)
 })
 
-func inOrder(values ...any) []util.PrioritizedValue {
-	ranked := make([]util.PrioritizedValue, len(values))
+// inOrder ranks parsers after the one for a task's box, and before the one for www.
+func inOrder[T any](values ...T) []util.PrioritizedValue[T] {
+	ranked := make([]util.PrioritizedValue[T], len(values))
 	for i, v := range values {
-		ranked[i] = util.Prioritized(v, i)
+		ranked[i] = util.Prioritized(v, 100+i)
 	}
 	return ranked
 }
@@ -73,19 +85,13 @@ func isPlainLine(s string) bool {
 
 // cjkFriendly lets emphasis begin and end at punctuation in scripts that put
 // no space after it, as in **注意：**这里.
-type cjkFriendly struct{ parser.InlineParser }
-
-func (c cjkFriendly) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
-	before := block.PrecendingCharacter()
-	node := c.InlineParser.Parse(parent, block, pc)
-	if d, ok := node.(*parser.Delimiter); ok && d.Char != '_' {
-		after, size := utf8.DecodeRune(block.Source()[d.Segment.Stop:])
-		if isCJK(before) || isCJK(after) {
-			d.CanOpen = size > 0 && !unicode.IsSpace(after)
-			d.CanClose = !unicode.IsSpace(before)
-		}
+func cjkFriendly(block text.Reader, minimum int, processor parser.DelimiterProcessor, pc parser.Context) ast.Node {
+	line, _ := block.PeekLine()
+	after, _ := utf8.DecodeRune(bytes.TrimLeft(line, string(line[:1])))
+	if line[0] != '_' && (isCJK(block.PrecedingCharacter()) || isCJK(after)) {
+		return parser.ParseDelimiterSimple(block, minimum, processor, pc)
 	}
-	return node
+	return parser.ParseDelimiter(block, minimum, processor, pc)
 }
 
 func isCJK(r rune) bool {
@@ -94,37 +100,49 @@ func isCJK(r rune) bool {
 		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul)
 }
 
-// doubleTilde leaves a single tilde as text, as in "3~5 days".
-type doubleTilde struct{ parser.InlineParser }
+// doubleTilde is strikethrough that leaves a single tilde as text, as in "3~5 days".
+type doubleTilde struct{}
 
-func (d doubleTilde) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
-	if line, _ := block.PeekLine(); !bytes.HasPrefix(line, []byte("~~")) {
+func (doubleTilde) Trigger() []byte { return []byte{'~'} }
+
+func (d doubleTilde) Parse(_ ast.Node, block text.Reader, pc parser.Context) ast.Node {
+	line, _ := block.PeekLine()
+	if block.PrecedingCharacter() == '~' || !bytes.HasPrefix(line, []byte("~~")) || bytes.HasPrefix(line, []byte("~~~")) {
 		return nil
 	}
-	return d.InlineParser.Parse(parent, block, pc)
+	return cjkFriendly(block, 2, d, pc)
 }
+
+func (doubleTilde) IsDelimiter(b byte) bool                   { return b == '~' }
+func (doubleTilde) CanOpenCloser(a, b *parser.Delimiter) bool { return a.Char == b.Char }
+func (doubleTilde) OnMatch(int) ast.Node                      { return east.NewStrikethrough() }
 
 // bareURL finds web addresses in text. Unlike goldmark's own parser, it takes
 // any host, letters of any script, and an address with no space before it.
 type bareURL struct{}
 
-// afterScheme matches the rest of an address. Letters of a script with no spaces
+// afterHost matches the rest of an address. Letters of a script with no spaces
 // count only where a word of the path starts, as they may be the next word of the sentence.
-var afterScheme = regexp.MustCompile(`^://\w[\w.:@-]*(?:[/?#][^\w\PL]*(?:[/=#_(-][^\w\PL]+|[\w\p{Latin}\p{Cyrillic}\p{Greek}!#$%&'()+,./:;=?@~-])*)?`)
+const afterHost = `(?:[/?#][^\w\PL]*(?:[/=#_(-][^\w\PL]+|[\w\p{Latin}\p{Cyrillic}\p{Greek}!#$%&'()+,./:;=?@~-])*)?`
+
+var (
+	afterScheme = lazy.Regexp(`^://\w[\w.:@-]*` + afterHost)
+	wwwAddress  = lazy.Regexp(`^www\.[\w.-]{1,253}\.[a-z]+(?::\d+)?` + afterHost)
+)
 
 func (bareURL) Trigger() []byte { return []byte{':'} }
 
 func (bareURL) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
 	line, at := block.PeekLine()
 	before, ok := parent.LastChild().(*ast.Text)
-	if !ok || before.Segment.Stop != at.Start || pc.IsInLinkLabel() {
+	if !ok || before.Value.Index().Stop != at.Start || pc.IsInLinkLabel() {
 		return nil
 	}
-	head, ok := bytes.CutSuffix(bytes.TrimSuffix(before.Value(block.Source()), []byte("s")), []byte("http"))
+	head, ok := bytes.CutSuffix(bytes.TrimSuffix(before.Value.Bytes(block.Source()), []byte("s")), []byte("http"))
 	if !ok {
 		return nil
 	}
-	rest := afterScheme.Find(line)
+	rest := afterScheme().Find(line)
 	// Punctuation at the end belongs to the sentence, but for a bracket that the address opened.
 	for extra := bytes.Count(rest, []byte(")")) - bytes.Count(rest, []byte("(")); ; extra-- {
 		rest = bytes.TrimRight(rest, "?!.,:;'_~")
@@ -136,7 +154,9 @@ func (bareURL) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.
 	if len(rest) <= len("://") {
 		return nil
 	}
-	before.Segment.Stop = before.Segment.Start + len(head)
+	start := before.Value.Index().Start + len(head)
+	before.Value = before.Value.WithStop(start)
 	block.Advance(len(rest))
-	return ast.NewAutoLink(ast.AutoLinkURL, ast.NewTextSegment(text.NewSegment(before.Segment.Stop, at.Start+len(rest))))
+	url := text.NewSingleLineValueFromIndex(text.NewIndex(start, at.Start+len(rest)), text.IdentityDecoder)
+	return ast.NewAutoLink(url, url)
 }

@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	"github.com/clipperhouse/displaywidth"
-	east "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/v2/ast"
+	east "github.com/yuin/goldmark/v2/extension/ast"
 )
 
 // maxPadded is the widest that a column is padded. A wider cell sticks out.
@@ -23,15 +24,19 @@ type table struct {
 // table writes n as aligned text, and returns its cells.
 func (b *builder) table(n *east.Table) *table {
 	t := &table{}
-	for _, a := range n.Alignments {
-		t.align = append(t.align, alignment(a))
+	rows := []ast.Node{n.FirstChild()}
+	if body := rows[0].NextSibling(); body != nil {
+		rows = slices.AppendSeq(rows, body.Children())
+	}
+	for cell := range rows[0].Children() {
+		t.align = append(t.align, alignment(cell.(*east.TableCell).Alignment))
 	}
 	widths := make([]int, len(t.align))
 	var shown [][]string
-	for row := n.FirstChild(); row != nil; row = row.NextSibling() {
+	for _, row := range rows {
 		cells, texts := make([]line, len(widths)), make([]string, len(widths))
 		for i, c := 0, row.FirstChild(); c != nil && i < len(widths); i, c = i+1, c.NextSibling() {
-			cell := builder{source: b.source, maxURL: b.maxURL, inCell: true}
+			cell := builder{source: b.source, maxURL: b.maxURL}
 			cell.inlines(c, span{})
 			cells[i] = line{string(cell.text), cell.spans}
 			texts[i] = plain.line(cells[i])

@@ -4,20 +4,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"html"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/larksuite/oapi-sdk-go/v3/event/dispatcher/callback"
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	east "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	east "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/util"
 
 	"vikingbot/identity"
 	"vikingbot/internal/standin"
@@ -109,52 +105,63 @@ func readText(markup string) standin.Post {
 
 // cardSyntax is CommonMark with tables and strikethrough, and without blocks of HTML.
 var cardSyntax = sync.OnceValue(func() parser.Parser {
-	blocks := slices.DeleteFunc(parser.DefaultBlockParsers(), func(p util.PrioritizedValue) bool { return p.Value == parser.NewHTMLBlockParser() })
-	base := parser.NewParser(
-		parser.WithBlockParsers(blocks...),
-		parser.WithInlineParsers(parser.DefaultInlineParsers()...),
-		parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
+	return parser.New(
+		parser.WithDefaultParsers(false),
+		parser.WithBlockParsers(ranked(
+			parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), parser.NewListParser(), parser.NewListItemParser(),
+			parser.NewCodeBlockParser(), parser.NewATXHeadingParser(), parser.NewFencedCodeBlockParser(), parser.NewBlockquoteParser(),
+			parser.NewParagraphParser(),
+		)...),
+		parser.WithInlineParsers(ranked(
+			parser.NewCodeSpanParser(), parser.NewLinkParser(), parser.NewAutoLinkParser(), parser.NewRawHTMLParser(), parser.NewEmphasisParser(),
+		)...),
+		parser.WithParagraphTransformers(ranked(parser.LinkReferenceParagraphTransformer)...),
+		parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser()),
 	)
-	return goldmark.New(goldmark.WithParser(base), goldmark.WithExtensions(extension.Table, extension.Strikethrough)).Parser()
 })
+
+func ranked[T any](parsers ...T) (ranks []util.PrioritizedValue[T]) {
+	for i, p := range parsers {
+		ranks = append(ranks, util.Prioritized(p, i))
+	}
+	return ranks
+}
 
 // ReadMarkdown returns what people see of a card's Markdown, and whom it
 // notifies. It fails if Feishu would refuse the card. Tags show nothing.
 func ReadMarkdown(markdown string) (post standin.Post, err error) {
 	source, tables := []byte(markdown), 0
 	var seen strings.Builder
-	err = ast.Walk(cardSyntax().Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	err = ast.Walk(cardSyntax().Parse(source), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			if node.Kind() == east.KindTableCell {
 				seen.WriteByte('\t')
-			} else if node.Type() == ast.TypeBlock && !strings.HasSuffix(seen.String(), "\n") {
+			} else if _, block := node.(ast.BlockNode); block && !strings.HasSuffix(seen.String(), "\n") {
 				seen.WriteByte('\n')
 			}
 			return ast.WalkContinue, nil
 		}
 		switch n := node.(type) {
 		case *ast.Text:
-			if n.IsRaw() {
-				seen.Write(n.Value(source))
-			} else {
-				seen.WriteString(html.UnescapeString(string(util.UnescapePunctuations(n.Value(source)))))
-			}
+			seen.WriteString(n.Value.Value(source))
 			if n.SoftLineBreak() || n.HardLineBreak() {
 				seen.WriteByte('\n')
 			}
-		case *ast.FencedCodeBlock, *ast.CodeBlock:
-			seen.Write(n.Lines().Value(source))
+		case *ast.CodeSpan:
+			seen.WriteString(n.Value.Value(source))
+		case *ast.CodeBlock:
+			seen.Write(n.Value.Bytes(source))
 		case *ast.ListItem:
 			if list := n.Parent().(*ast.List); list.IsOrdered() {
 				fmt.Fprintf(&seen, "%d. ", list.Start)
 				list.Start++
 			}
 		case *ast.RawHTML:
-			post.Pings = append(post.Pings, pings(string(n.Segments.Value(source)))...)
+			post.Pings = append(post.Pings, pings(n.Value.Str(source))...)
 		case *ast.Image:
 			return ast.WalkStop, errors.New("an image lacks an image_key")
 		case *ast.Link:
-			if !strings.HasPrefix(strings.ToLower(string(n.Destination)), "http") {
+			if !strings.HasPrefix(strings.ToLower(n.Destination.Value(source)), "http") {
 				return ast.WalkStop, errors.New("a link is neither http nor https")
 			}
 		case *east.Table:
