@@ -2,13 +2,13 @@ package discord
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"vikingbot/identity"
+	"vikingbot/internal/lazy"
 )
 
 // content is what a message says, and how its own words name the bot, if they
@@ -106,7 +106,7 @@ func splitQuotes(text string) (own string, quotes []string) {
 
 // tag matches code, which stays as typed, or else a mention, a command, a
 // custom emoji or a time: its sigil, its name and its number.
-var tag = regexp.MustCompile("(?s)```.*?```|`[^`]+`|<(@[!&]?|#|t:|/|a?:)(?:([\\pL\\pN_ -]+):)??(\\d+)(?::[a-zA-Z])?>")
+var tag = lazy.Regexp("(?s)```.*?```|`[^`]+`|<(@[!&]?|#|t:|/|a?:)(?:([\\pL\\pN_ -]+):)??(\\d+)(?::[a-zA-Z])?>")
 
 // resolve turns tags into what a reader sees, and returns how one names the bot.
 func (b *body) resolve(text string, g *guild, self id) (resolved, mention string) {
@@ -116,8 +116,8 @@ func (b *body) resolve(text string, g *guild, self id) (resolved, mention string
 	if g == nil {
 		g = &guild{}
 	}
-	resolved = tag.ReplaceAllStringFunc(text, func(match string) string {
-		parts := tag.FindStringSubmatch(match)
+	resolved = tag().ReplaceAllStringFunc(text, func(match string) string {
+		parts := tag().FindStringSubmatch(match)
 		name, target := parts[2], parseID(parts[3])
 		switch parts[1] {
 		case "@", "@!":

@@ -1,10 +1,10 @@
 package discord
 
 import (
-	"regexp"
 	"strings"
 
 	"vikingbot/channels/markup"
+	"vikingbot/internal/lazy"
 )
 
 // format breaks up no mentions, since every request switches them all off.
@@ -31,10 +31,10 @@ var format = markup.Format{
 
 // special matches what might be read as markup, and bare URLs, inside which
 // Discord reads neither markup nor a backslash.
-var special = regexp.MustCompile("^ *(?:[#>-]|\\d+\\.(?: |$))|[\\\\*_~|`<\\[\\]]|https?://[^\\s<]*[^\\s<.,:;\"')\\]]")
+var special = lazy.Regexp("^ *(?:[#>-]|\\d+\\.(?: |$))|[\\\\*_~|`<\\[\\]]|https?://[^\\s<]*[^\\s<.,:;\"')\\]]")
 
 func escape(text string) string {
-	return special.ReplaceAllStringFunc(text, func(match string) string {
+	return special().ReplaceAllStringFunc(text, func(match string) string {
 		if match[0] == 'h' {
 			return match
 		}

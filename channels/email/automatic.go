@@ -1,11 +1,12 @@
 package email
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/emersion/go-message/mail"
+
+	"vikingbot/internal/lazy"
 )
 
 var (
@@ -13,9 +14,9 @@ var (
 		"List-Id", "List-Post", "List-Unsubscribe", "Mailing-List",
 		"X-Autoreply", "X-Autorespond", "X-Failed-Recipients", "X-Ms-Exchange-Inbox-Rules-Loop",
 	}
-	machineSender = regexp.MustCompile(`^(mailer-daemon|postmaster|bounces?)[@+_.-]|^([^@]*[+_.-])?(no|do[_.-]?not)[_.-]?reply[@+_.\d-]|-bounces[@+]`)
+	machineSender = lazy.Regexp(`^(mailer-daemon|postmaster|bounces?)[@+_.-]|^([^@]*[+_.-])?(no|do[_.-]?not)[_.-]?reply[@+_.\d-]|-bounces[@+]`)
 	// machineSubject is for responders that set no field. It asks for the colon that they add.
-	machineSubject = regexp.MustCompile(`(?i)^(automatic reply|auto[- ]?(reply|response)|out of office auto[- ]?reply|undeliverable|` +
+	machineSubject = lazy.Regexp(`(?i)^(automatic reply|auto[- ]?(reply|response)|out of office auto[- ]?reply|undeliverable|` +
 		`automatische antwort|réponse automatique|respuesta automática|自动回复|自動回覆) ?[:：]`)
 )
 
@@ -38,9 +39,9 @@ func automatic(header mail.Header, from []*mail.Address) (sign string) {
 		return "a delivery report"
 	case listed >= 0:
 		return machineFields[listed]
-	case slices.ContainsFunc(from, func(a *mail.Address) bool { return machineSender.MatchString(a.Address) }):
+	case slices.ContainsFunc(from, func(a *mail.Address) bool { return machineSender().MatchString(a.Address) }):
 		return "a no-reply address"
-	case machineSubject.MatchString(subject):
+	case machineSubject().MatchString(subject):
 		return "an automatic reply's subject"
 	}
 	return ""

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/emersion/go-message"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"vikingbot/identity"
+	"vikingbot/internal/lazy"
 )
 
 const (
@@ -31,12 +31,12 @@ const (
 func init() { charset.RegisterEncoding("iso-8859-1", charmap.Windows1252) }
 
 var (
-	subjectMarks = regexp.MustCompile(`(?i)^((re|fwd?|aw|wg|sv|tr|rv|回复|答复|回覆|转发|轉寄)(\[\d+\])? ?[:：] *)+`)
-	forwardMark  = regexp.MustCompile(`(?i)^(fwd?|wg|tr|rv|转发|轉寄) ?[:：]`)
+	subjectMarks = lazy.Regexp(`(?i)^((re|fwd?|aw|wg|sv|tr|rv|回复|答复|回覆|转发|轉寄)(\[\d+\])? ?[:：] *)+`)
+	forwardMark  = lazy.Regexp(`(?i)^(fwd?|wg|tr|rv|转发|轉寄) ?[:：]`)
 )
 
 // topic is a subject without "Re:" and its like.
-func topic(subject string) string { return subjectMarks.ReplaceAllString(subject, "") }
+func topic(subject string) string { return subjectMarks().ReplaceAllString(subject, "") }
 
 // readContent reads as much of a mail as is well formed. The sender's own words
 // are cut at limit characters, and so are all quotations together.
@@ -44,11 +44,11 @@ func readContent(header mail.Header, body []byte, subject string, isReply bool, 
 	entity, _ := message.New(header.Header, bytes.NewReader(body)) // an unknown encoding leaves the bytes as they are
 	w := walk{textLeft: maxText}
 	text := render(w.read(entity, 0))
-	own, quotes := separate(strings.Split(text, "\n"), isReply && !forwardMark.MatchString(subject), 0)
+	own, quotes := separate(strings.Split(text, "\n"), isReply && !forwardMark().MatchString(subject), 0)
 
 	// A thread's subject is part of its first words, unless those are a command or a code.
 	first := !isReply && subject == topic(subject) && !strings.Contains(own, subject)
-	if first && (own == "" || own[0] != '/' && !isCode.MatchString(own)) {
+	if first && (own == "" || own[0] != '/' && !isCode().MatchString(own)) {
 		own = strings.TrimSpace(subject + "\n\n" + own)
 	}
 	content := identity.Content{Text: clip(own, limit), Files: w.files}
@@ -64,12 +64,12 @@ func readContent(header mail.Header, body []byte, subject string, isReply bool, 
 
 // leadingCommand is a first line that may be a command, even one pasted as code.
 // A line long enough to have been wrapped runs on to the end of its paragraph.
-var leadingCommand = regexp.MustCompile("^`?(/[A-Za-z]+(?: .{55,}(?:\n.+)*| .*?)?)`? *(?:\n|$)")
+var leadingCommand = lazy.Regexp("^`?(/[A-Za-z]+(?: .{55,}(?:\n.+)*| .*?)?)`? *(?:\n|$)")
 
 // isolateCommand leaves a command as a mail's whole text. What follows it,
 // usually a sign-off, is kept as a quotation of its author.
 func isolateCommand(c identity.Content, author string) identity.Content {
-	found := leadingCommand.FindStringSubmatch(c.Text)
+	found := leadingCommand().FindStringSubmatch(c.Text)
 	if found == nil {
 		return c
 	}
@@ -80,7 +80,7 @@ func isolateCommand(c identity.Content, author string) identity.Content {
 	return c
 }
 
-var isCode = regexp.MustCompile(`^[0-9A-Za-z-]+$`)
+var isCode = lazy.Regexp(`^[0-9A-Za-z-]+$`)
 
 // A walk gathers what a mail's parts hold beside its text.
 type walk struct {

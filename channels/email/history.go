@@ -1,25 +1,25 @@
 package email
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"vikingbot/identity"
+	"vikingbot/internal/lazy"
 )
 
 // How the common mail programs mark text that is not the sender's, in the
 // languages that we know. Asterisks and brackets come from HTML.
 var (
-	forwardLine = regexp.MustCompile(`(?i)^(-{2,} ?(forwarded message|weitergeleitete nachricht|message transféré|mensaje reenviado|转发的?邮件\p{Han}*) ?-{2,}|` +
+	forwardLine = lazy.Regexp(`(?i)^(-{2,} ?(forwarded message|weitergeleitete nachricht|message transféré|mensaje reenviado|转发的?邮件\p{Han}*) ?-{2,}|` +
 		`(begin forwarded message|anfang der weitergeleiteten nachricht|下面是被转发的邮件) ?[:：])$`)
-	originalLine = regexp.MustCompile(`(?i)^-{2,} ?(original( message)?|ursprüngliche nachricht|message d'origine|mensaje original|原始邮件|回复的原邮件) ?-{2,}$`)
-	fieldLine    = regexp.MustCompile(`(?i)^\**(?:(from|von|de|发件人|寄件者)|(sent|date|gesendet|datum|envoyé|enviado(?: el)?|fecha|发送时间|发送日期|日期|时间)|` +
+	originalLine = lazy.Regexp(`(?i)^-{2,} ?(original( message)?|ursprüngliche nachricht|message d'origine|mensaje original|原始邮件|回复的原邮件) ?-{2,}$`)
+	fieldLine    = lazy.Regexp(`(?i)^\**(?:(from|von|de|发件人|寄件者)|(sent|date|gesendet|datum|envoyé|enviado(?: el)?|fecha|发送时间|发送日期|日期|时间)|` +
 		`(subject|betreff|objet|asunto|主题|主旨)|to|cc|reply-to|an|à|para|收件人|抄送|importance) ?\**[:：][* ]*(.*)$`)
-	attributionLine = regexp.MustCompile(`^(?:(?:On|Le|El) .*\d(?: ?[AP]M)?(?: \S*\d{4})?,? (.+?),? (?:wrote|a écrit|escribió)|Am .*\d schrieb (.+)|` +
+	attributionLine = lazy.Regexp(`^(?:(?:On|Le|El) .*\d(?: ?[AP]M)?(?: \S*\d{4})?,? (.+?),? (?:wrote|a écrit|escribió)|Am .*\d schrieb (.+)|` +
 		`(.+) 于 ?\d.*写道|在 ?\d.*\d[，, ]+(.+?) ?写道|(.+@.+) wrote) ?[:：]$`)
-	deviceLine = regexp.MustCompile(`^(Sent from my (iPhone|iPad|Galaxy|Android|BlackBerry|phone)|Sent from (Outlook|Mail|Yahoo Mail) for |Get \[?Outlook for |发自我的)`)
-	ruleLine   = regexp.MustCompile(`^(_{8,}|-{8,}|\* \* \*)$`)
+	deviceLine = lazy.Regexp(`^(Sent from my (iPhone|iPad|Galaxy|Android|BlackBerry|phone)|Sent from (Outlook|Mail|Yahoo Mail) for |Get \[?Outlook for |发自我的)`)
+	ruleLine   = lazy.Regexp(`^(_{8,}|-{8,}|\* \* \*)$`)
 )
 
 const (
@@ -43,8 +43,8 @@ func separate(lines []string, isReply bool, depth int) (own string, quotes []ide
 			kept = append(kept, lines[i])
 			continue
 		}
-		forwarded := forwardLine.MatchString(line)
-		if marked := forwarded || originalLine.MatchString(line); marked || startsHeader(lines[i:]) {
+		forwarded := forwardLine().MatchString(line)
+		if marked := forwarded || originalLine().MatchString(line); marked || startsHeader(lines[i:]) {
 			if marked {
 				i++
 			}
@@ -103,21 +103,21 @@ func attribution(lines []string) (author string, length int) {
 			continue
 		}
 		// Only what starts with its own word can be told from the line before it.
-		if n == 2 && (!wrappedAttribution.MatchString(lines[0]) || wrappedAttribution.MatchString(lines[1])) {
+		if n == 2 && (!wrappedAttribution().MatchString(lines[0]) || wrappedAttribution().MatchString(lines[1])) {
 			break
 		}
-		if match := attributionLine.FindStringSubmatch(marker(strings.Join(lines[:n], " "))); match != nil {
+		if match := attributionLine().FindStringSubmatch(marker(strings.Join(lines[:n], " "))); match != nil {
 			return strings.Join(match[1:], ""), start
 		}
 	}
 	return "", 0
 }
 
-var wrappedAttribution = regexp.MustCompile(`^(On|Le|El|Am) .*\d{4}`)
+var wrappedAttribution = lazy.Regexp(`^(On|Le|El|Am) .*\d{4}`)
 
 // startsHeader reports whether lines start with a mail's header, as Outlook copies it.
 func startsHeader(lines []string) bool {
-	if match := fieldLine.FindStringSubmatch(marker(lines[0])); match == nil || match[1] == "" {
+	if match := fieldLine().FindStringSubmatch(marker(lines[0])); match == nil || match[1] == "" {
 		return false
 	}
 	h := readHeader(lines)
@@ -133,7 +133,7 @@ type copiedHeader struct {
 
 func readHeader(lines []string) (h copiedHeader) {
 	for i, line := range lines[:min(len(lines), 30)] {
-		match := fieldLine.FindStringSubmatch(marker(line))
+		match := fieldLine().FindStringSubmatch(marker(line))
 		switch {
 		case match == nil && isBlank(line) && h.dated && h.titled:
 			return h
@@ -189,7 +189,7 @@ func quote(author, subject string, lines []string, depth int) []identity.Quote {
 func unsigned(lines []string) []string {
 	for len(lines) > 0 {
 		last := marker(lines[len(lines)-1])
-		if hasText(lines[len(lines)-1]) && !ruleLine.MatchString(last) && !deviceLine.MatchString(last) {
+		if hasText(lines[len(lines)-1]) && !ruleLine().MatchString(last) && !deviceLine().MatchString(last) {
 			break
 		}
 		lines = lines[:len(lines)-1]

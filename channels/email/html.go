@@ -3,7 +3,6 @@ package email
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,8 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"golang.org/x/net/html"
+
+	"vikingbot/internal/lazy"
 )
 
 const unreadableHTML = "[this mail's HTML cannot be read]"
@@ -44,7 +45,7 @@ var concealing = []string{
 }
 
 func (s style) add(declarations string) {
-	for declaration := range strings.SplitSeq(lower(cssComment.ReplaceAllString(declarations, "")), ";") {
+	for declaration := range strings.SplitSeq(lower(cssComment().ReplaceAllString(declarations, "")), ";") {
 		name, value, _ := strings.Cut(declaration, ":")
 		if name = strings.TrimSpace(name); slices.Contains(concealing, name) {
 			s[name] = strings.TrimSuffix(strings.Join(strings.Fields(value), ""), "!important")
@@ -69,9 +70,9 @@ func (s style) removes() bool {
 type sheet map[string]style
 
 var (
-	cssComment = regexp.MustCompile(`(?s)/\*.*?\*/|<!--|-->`)
+	cssComment = lazy.Regexp(`(?s)/\*.*?\*/|<!--|-->`)
 	// cssRule matches a rule, or else a block of rules for some other screen.
-	cssRule = regexp.MustCompile(`@[^{};]*\{(?:[^{}]*\{[^{}]*\})*[^{}]*\}|([^{};@]+)\{([^{}]*)\}`)
+	cssRule = lazy.Regexp(`@[^{};]*\{(?:[^{}]*\{[^{}]*\})*[^{}]*\}|([^{};@]+)\{([^{}]*)\}`)
 )
 
 func readSheet(page *html.Node) sheet {
@@ -80,7 +81,7 @@ func readSheet(page *html.Node) sheet {
 		if n.Type != html.TextNode || n.Parent.Data != "style" {
 			continue
 		}
-		for _, rule := range cssRule.FindAllStringSubmatch(cssComment.ReplaceAllString(n.Data, ""), -1) {
+		for _, rule := range cssRule().FindAllStringSubmatch(cssComment().ReplaceAllString(n.Data, ""), -1) {
 			declared := style{}
 			declared.add(rule[2])
 			for selector := range strings.SplitSeq(lower(rule[1]), ",") {

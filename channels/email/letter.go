@@ -8,7 +8,6 @@ import (
 	"io"
 	"mime"
 	netmail "net/mail"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +19,7 @@ import (
 
 	"vikingbot/channels"
 	"vikingbot/identity"
+	"vikingbot/internal/lazy"
 )
 
 // A letter is a mail that a person sent, and that is known to be theirs.
@@ -169,8 +169,8 @@ var (
 		},
 	}}
 	// plainAddress needs no quoting, in a header, an SMTP command or a room's alias.
-	plainAddress = regexp.MustCompile(`^[^\x00-\x20\x7f\x{fffd}()<>\[\]:;@\\,"]+@[^\x00-\x20\x7f\x{fffd}()<>\[\]:;@\\,"/]+$`)
-	messageID    = regexp.MustCompile(`<[!-;=?-~]+>`)
+	plainAddress = lazy.Regexp(`^[^\x00-\x20\x7f\x{fffd}()<>\[\]:;@\\,"]+@[^\x00-\x20\x7f\x{fffd}()<>\[\]:;@\\,"/]+$`)
+	messageID    = lazy.Regexp(`<[!-;=?-~]+>`)
 )
 
 // parseAddresses reads a list of plain addresses, and puts them in lower case.
@@ -180,7 +180,7 @@ func parseAddresses(field string) ([]*mail.Address, error) {
 	}
 	list, err := addressParser.ParseList(strings.ToValidUTF8(field, "\ufffd"))
 	for _, a := range list {
-		if a.Address = lower(a.Address); len(a.Address) > 254 || !plainAddress.MatchString(a.Address) {
+		if a.Address = lower(a.Address); len(a.Address) > 254 || !plainAddress().MatchString(a.Address) {
 			return nil, errMalformed
 		}
 	}
@@ -190,7 +190,7 @@ func parseAddresses(field string) ([]*mail.Address, error) {
 // messageIDs finds what a field holds in angle brackets. It is laxer than the
 // standard, as mail programs are.
 func messageIDs(field string) (ids []string) {
-	for _, found := range messageID.FindAllString(field, -1) {
+	for _, found := range messageID().FindAllString(field, -1) {
 		if len(found) <= 250 {
 			ids = append(ids, found[1:len(found)-1])
 		}

@@ -10,7 +10,6 @@ import (
 	"io"
 	"iter"
 	netmail "net/mail"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"github.com/emersion/go-message/textproto"
 
 	"vikingbot/channels"
+	"vikingbot/internal/lazy"
 )
 
 // A filed is where one mail of an mbox lies, and when it arrived.
@@ -53,7 +53,7 @@ func (c *Channel) ReadMbox(ctx context.Context, mbox *io.SectionReader, leaveOut
 				return
 			}
 			if m, err := quiet.unfile(raw, f.arrived); err != nil {
-				leaveOut(aboutSender.ReplaceAllString(err.Error(), ""))
+				leaveOut(aboutSender().ReplaceAllString(err.Error(), ""))
 			} else if !yield(m, nil) {
 				return
 			}
@@ -63,9 +63,9 @@ func (c *Channel) ReadMbox(ctx context.Context, mbox *io.SectionReader, leaveOut
 
 var (
 	// aboutSender is the part of a rejection that differs from mail to mail.
-	aboutSender = regexp.MustCompile(`^from \S+: `)
+	aboutSender = lazy.Regexp(`^from \S+: `)
 	// separator starts each mail. Thunderbird may leave out sender and date.
-	separator = regexp.MustCompile(`^From (\S* +[A-Z][a-z]{2},? .*\d:\d\d.*|-? *)\r?\n$`)
+	separator = lazy.Regexp(`^From (\S* +[A-Z][a-z]{2},? .*\d:\d\d.*|-? *)\r?\n$`)
 )
 
 // listMbox finds every mail, oldest first, since Gmail files them in no order.
@@ -83,7 +83,7 @@ func listMbox(ctx context.Context, mbox io.Reader) (mails []filed, err error) {
 		}
 		blank := whole && len(bytes.TrimRight(line, "\r\n")) == 0
 		switch {
-		case whole && bytes.HasPrefix(line, []byte("From ")) && separator.Match(line):
+		case whole && bytes.HasPrefix(line, []byte("From ")) && separator().Match(line):
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			}

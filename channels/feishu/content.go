@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"mime"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"vikingbot/identity"
+	"vikingbot/internal/lazy"
 )
 
 // A node is a message's content, or an element of a rich text or a card.
@@ -80,13 +80,13 @@ func (m *message) content() identity.Content {
 	return r.Content
 }
 
-var placeholder = regexp.MustCompile(`@_(?:all|user_\d+)`)
+var placeholder = lazy.Regexp(`@_(?:all|user_\d+)`)
 
 func (m *message) withNames(text string) string {
 	if !strings.Contains(text, "@_") {
 		return text
 	}
-	return placeholder.ReplaceAllStringFunc(text, func(key string) string {
+	return placeholder().ReplaceAllStringFunc(text, func(key string) string {
 		if key == "@_all" {
 			return "@all"
 		}
@@ -126,7 +126,7 @@ func (r *reading) node(n *node) string {
 		}
 		return "[" + n.Text.text + "](" + n.Href + ")"
 	case "at":
-		if placeholder.MatchString(n.UserID) {
+		if placeholder().MatchString(n.UserID) {
 			return n.UserID
 		}
 		return "@" + cmp.Or(n.UserName, n.UserID)

@@ -2,10 +2,10 @@ package telegram
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"vikingbot/channels/markup"
+	"vikingbot/internal/lazy"
 )
 
 // Telegram's limits on one message.
@@ -49,7 +49,7 @@ var format = markup.Format{
 }
 
 // urlSoFar matches text that ends inside a URL's path, where Telegram sees no mention.
-var urlSoFar = regexp.MustCompile(`(^|[\s(])https?://[a-z0-9]+([.-][a-z0-9]+)*\.[a-z]{2,}/([\w.-]+/)*$`)
+var urlSoFar = lazy.Regexp(`(^|[\s(])https?://[a-z0-9]+([.-][a-z0-9]+)*\.[a-z]{2,}/([\w.-]+/)*$`)
 
 // pings reports whether text[i] starts an @username. One inside a word, as in
 // a mail address, is none.
@@ -59,7 +59,7 @@ func pings(text string, i int) bool {
 	case text[i] != '@' || i+1 == len(text) || !isNameByte(text[i+1]):
 		return false
 	case i > 0 && text[i-1] == '/':
-		return !urlSoFar.MatchString(text[max(i-longestURL, 0):i])
+		return !urlSoFar().MatchString(text[max(i-longestURL, 0):i])
 	}
 	return i == 0 || !isNameByte(text[i-1])
 }

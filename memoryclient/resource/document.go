@@ -12,10 +12,10 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 
 	"vikingbot/internal/document"
+	"vikingbot/internal/lazy"
 	"vikingbot/internal/web"
 	"vikingbot/memoryclient/local"
 )
@@ -51,17 +51,17 @@ func oneLine(text string) string {
 }
 
 var (
-	secretName = regexp.MustCompile(`(?i)^(\.env.*|.*\.(env|pem|key|p12|pfx|ppk|jks|kdbx|tfstate|tfvars)|id_(rsa|dsa|ecdsa|ed25519).*|ov\.conf|kubeconfig|` +
+	secretName = lazy.Regexp(`(?i)^(\.env.*|.*\.(env|pem|key|p12|pfx|ppk|jks|kdbx|tfstate|tfvars)|id_(rsa|dsa|ecdsa|ed25519).*|ov\.conf|kubeconfig|` +
 		`[._]?(netrc|npmrc|pgpass|htpasswd|passwd|(git-|client[-_])?(secret|credential)s?|passwords?|api[-_ ]?keys?)(\..*)?|tokens?(\.txt|\.json)?)$`)
-	privateKey = regexp.MustCompile(`PRIVATE KEY( BLOCK)?-----\s+(?:[\w-]+: .*\s+)*[A-Za-z0-9+/]{60}`)
+	privateKey = lazy.Regexp(`PRIVATE KEY( BLOCK)?-----\s+(?:[\w-]+: .*\s+)*[A-Za-z0-9+/]{60}`)
 	// preamble is front matter and comments, which would make a poor abstract.
-	preamble = regexp.MustCompile(`^(?:---\n[\w-]+:(?s:.*?)\n---\n|<!--(?s:.*?)-->)\s*(?:# (.*))?`)
-	titleKey = regexp.MustCompile(`(?m)^title:[ \t]*["']?(.*?)["']?$`)
+	preamble = lazy.Regexp(`^(?:---\n[\w-]+:(?s:.*?)\n---\n|<!--(?s:.*?)-->)\s*(?:# (.*))?`)
+	titleKey = lazy.Regexp(`(?m)^title:[ \t]*["']?(.*?)["']?$`)
 )
 
 // Read makes a document of a file. Its errors are fit to show a model or a user.
 func Read(ctx context.Context, name, mediaType string, data []byte) (Document, error) {
-	if secretName.MatchString(path.Base(name)) {
+	if secretName().MatchString(path.Base(name)) {
 		return Document{}, errSecret
 	}
 	text, cut, err := document.Text(ctx, name, mediaType, data, maxChars)
@@ -102,13 +102,13 @@ func newDocument(source, text string, cut bool) (Document, error) {
 	d := Document{source, strings.TrimSpace(lineEnds.Replace(text))}
 	if cut {
 		return Document{}, errLong
-	} else if privateKey.MatchString(d.Text) {
+	} else if privateKey().MatchString(d.Text) {
 		return Document{}, errSecret
 	}
-	start := preamble.FindStringSubmatch(d.Text)
+	start := preamble().FindStringSubmatch(d.Text)
 	if start == nil {
 		return d, nil
-	} else if title := titleKey.FindStringSubmatch(start[0]); title != nil {
+	} else if title := titleKey().FindStringSubmatch(start[0]); title != nil {
 		start[1] = title[1]
 	}
 	return d.Titled(cmp.Or(start[1], path.Base(source))), nil

@@ -57,7 +57,7 @@ func walk(ctx context.Context, root, source, private string, yield func(path str
 // unwanted says why something that was only found in a folder is left out.
 func unwanted(entry fs.DirEntry) error {
 	switch name := entry.Name(); {
-	case secretName.MatchString(name):
+	case secretName().MatchString(name):
 		return errSecret
 	case strings.HasPrefix(name, "."), strings.HasPrefix(name, "~$"), name == "__MACOSX":
 		return errors.New("it is hidden")

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -18,6 +17,7 @@ import (
 
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/lazy"
 )
 
 // FileName is the checklist that a heartbeat works through.
@@ -154,9 +154,9 @@ func rest(every time.Duration, silences int) time.Duration {
 }
 
 var (
-	comments = regexp.MustCompile(`(?s)<!--.*?(-->|$)`)
+	comments = lazy.Regexp(`(?s)<!--.*?(-->|$)`)
 	// outline matches both kinds of heading, and the tick in a checkbox.
-	outline = regexp.MustCompile(`(?m)^[ \t]*#+([ \t].*)?$|^[^-*+\n].*\n(=+|-{2,})[ \t]*$|\[[xX]\]`)
+	outline = lazy.Regexp(`(?m)^[ \t]*#+([ \t].*)?$|^[^-*+\n].*\n(=+|-{2,})[ \t]*$|\[[xX]\]`)
 )
 
 // checklist is the text of a file that has been read, without its comments. It
@@ -168,8 +168,8 @@ func checklist(file []byte, err error) (string, error) {
 		return "", err
 	}
 	text, _, err := transform.String(encoding.BOMOverride(encoding.UTF8.NewDecoder()), string(file))
-	text = comments.ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "")
-	if err != nil || !strings.ContainsFunc(outline.ReplaceAllString(text, ""), unicode.IsLetter) {
+	text = comments().ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "")
+	if err != nil || !strings.ContainsFunc(outline().ReplaceAllString(text, ""), unicode.IsLetter) {
 		return "", err
 	}
 	return strings.TrimSpace(text), nil

@@ -12,7 +12,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +22,7 @@ import (
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/gateway"
 	"vikingbot/identity"
+	"vikingbot/internal/lazy"
 )
 
 // A Source is a history to import.
@@ -102,7 +102,7 @@ const (
 	webPage
 )
 
-var telegramField = regexp.MustCompile(`"(about|personal_information|chats|left_chats|messages)"\s*:`)
+var telegramField = lazy.Regexp(`"(about|personal_information|chats|left_chats|messages)"\s*:`)
 
 // kindOf goes by how a file starts and, where that does not tell, by its name.
 func kindOf(name string, head []byte) kind {
@@ -118,7 +118,7 @@ func kindOf(name string, head []byte) kind {
 		return webPage
 	case bytes.Contains(head, []byte(`"speaker_id"`)), path.Ext(name) == ".jsonl":
 		return jsonLines
-	case name == "result.json", starts("{") && telegramField.Match(head):
+	case name == "result.json", starts("{") && telegramField().Match(head):
 		return telegramExport
 	}
 	return jsonLines
