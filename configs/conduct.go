@@ -1,7 +1,6 @@
 package configs
 
 import (
-	"slices"
 	"time"
 )
 
@@ -37,9 +36,7 @@ type engageSection struct {
 func (d *decoder) unasked(s engageSection, main Model) Unasked {
 	u := Unasked{Wait: time.Duration(s.Wait * float64(time.Second)), Cooldown: time.Duration(s.Cooldown * float64(time.Second)), PerHour: s.PerHour, Names: s.Names}
 	if s.Model != "" && len(main.Credentials) > 0 {
-		u.Judge = main
-		u.Judge.Credentials = slices.Clone(main.Credentials[:1])
-		u.Judge.Credentials[0].Model = s.Model
+		u.Judge = main.named(s.Model)
 	}
 	return u
 }

@@ -11,8 +11,17 @@ import (
 	"time"
 )
 
-// A Config holds the settings, checked and with their defaults filled in.
+// A Config holds one agent's settings, checked and with their defaults filled in.
 type Config struct {
+	// Account and Agent say whose these are. Both are Default for the file's top level.
+	Account, Agent string
+	// Name is what the agent is called.
+	Name string
+	// SharesProfiles is set where an account's agents are personal assistants.
+	SharesProfiles bool
+	// Others are the installation's other agents, without Others of their own.
+	Others []*Config
+
 	// Path is the file that was read, or empty if there was none.
 	Path string
 	// DataDir is the absolute path of the bot's data. It may not exist yet.

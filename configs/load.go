@@ -44,15 +44,16 @@ func Load(path string) (*Config, error) {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}
 	fromEnvironment, environmentErr := environmentModel()
-	d := decoder{places: map[string]place{}}
-	config := d.config(root, fromEnvironment)
-	if d.err != nil {
-		return nil, fmt.Errorf("%s:%w", path, d.err)
+	config, err := installation(root, fromEnvironment)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", path, err)
 	}
 	if len(config.Model.Credentials) == 0 && environmentErr != nil {
 		return nil, environmentErr
 	}
-	config.Path = path
+	for _, agent := range config.All() {
+		agent.Path = path
+	}
 	return config, nil
 }
 
@@ -107,6 +108,8 @@ func (d *decoder) config(root *node, fromEnvironment []Credential) *Config {
 	d.decode(root, "", "open", &doc)
 
 	c := &Config{
+		Name:              bot.Name,
+		SharesProfiles:    bot.Layout == "personal_assistants",
 		Mode:              bot.Mode,
 		Model:             d.model(bot.Agents.modelSection, doc.VLM, fromEnvironment),
 		MaxToolIterations: bot.Agents.MaxToolIterations,

@@ -21,6 +21,15 @@ type Model struct {
 	Failback time.Duration
 }
 
+// named is another model on the first credential's server.
+func (m Model) named(model string) Model {
+	if len(m.Credentials) > 0 && m.Credentials[0].Model != model {
+		m.Credentials = slices.Clone(m.Credentials[:1])
+		m.Credentials[0].ID, m.Credentials[0].Model = model, model
+	}
+	return m
+}
+
 // A Credential is all that is needed to call one model on one server.
 type Credential struct {
 	// ID is unique and holds no secret, so it may be logged.

@@ -1,6 +1,8 @@
 package configs
 
 import (
+	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -26,9 +28,14 @@ const (
 	ToolsFile  = "TOOLS.md"
 )
 
-// PersonaDir is where the operator's persona files are read from: the Python
-// VikingBot's shared workspace.
-func (c *Config) PersonaDir() string { return filepath.Join(c.DataDir, "workspace", "shared") }
+// PersonaDir is where the agent's persona files and skills are read from. The
+// first agent's is the Python VikingBot's shared workspace.
+func (c *Config) PersonaDir() string {
+	if c.ID() == FirstAgent {
+		return filepath.Join(c.DataDir, "workspace", "shared")
+	}
+	return filepath.Join(c.DataDir, "workspace", "agents", c.Account, c.Agent)
+}
 
 // A Persona is the texts of IDENTITY.md, SOUL.md, AGENTS.md and TOOLS.md.
 type Persona struct {
@@ -52,6 +59,7 @@ func (c *Config) Persona() (p Persona, err error) {
 		mayMirror := err == nil && mirrored[name] != nil && c.Memory.MirrorChars > 0
 		if errors.Is(err, fs.ErrNotExist) {
 			data, err = defaultPersona.ReadFile("persona/" + name)
+			data = bytes.ReplaceAll(data, []byte(DefaultName), []byte(cmp.Or(c.Name, DefaultName)))
 		}
 		if err != nil {
 			return p, err

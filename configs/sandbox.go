@@ -13,6 +13,8 @@ type Sandbox struct {
 	Direct bool
 	// Timeout bounds one command. Zero is a minute.
 	Timeout time.Duration
+	// PersonaDir holds the skills. Empty is the first agent's.
+	PersonaDir string
 }
 
 // A Sharing says which conversations have a workspace in common.

@@ -10,12 +10,15 @@ type document struct {
 	Embedding *node      `conf:"embedding"`
 	Bot       botSection `conf:"bot"`
 
-	_ unused `conf:"agents channels gateway admins teams budget timezone transcription,refused=belongs under bot"`
+	_ unused `conf:"accounts agents channels gateway admins teams budget timezone transcription,refused=belongs under bot"`
 }
 
 type unused struct{}
 
 type botSection struct {
+	Name          string              `conf:"name"`
+	Layout        string              `conf:"layout,oneof=business_lines personal_assistants"`
+	_             unused              `conf:"accounts,ignored"` // read by tenants
 	Mode          Mode                `conf:"mode,oneof=normal readonly debug"`
 	Agents        agentsSection       `conf:"agents"`
 	Transcription Transcription       `conf:"transcription"`

@@ -51,7 +51,7 @@ func (l *link) admitsWorkspace() bool { return l.traits.AdmitsMembers && len(l.d
 // role is a person's on this channel now.
 func (in *intake) role(p channels.Person) (identity.Role, error) {
 	if in.link == in.g.local {
-		return identity.Member, nil
+		return in.localRole(p.Alias)
 	}
 	// A listed name is bound even to someone who is admitted otherwise, or its
 	// next holder would be its first.

@@ -74,7 +74,10 @@ func (in *intake) learnName(mention string) error {
 	} else if err := in.tx.SetCursor(own, cursor, name); err != nil {
 		return err
 	}
-	in.names = append(slices.Clone(in.g.config.Unasked.Names), ownName, "Viking", "bot", name)
+	in.names = append(slices.Clone(in.g.config.Unasked.Names), in.g.name(), "bot", name)
+	if in.g.name() == configs.DefaultName {
+		in.names = append(in.names, "Viking")
+	}
 	in.named = engage.Named(in.names...)
 	return nil
 }

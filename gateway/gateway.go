@@ -6,6 +6,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -21,8 +22,6 @@ import (
 )
 
 const (
-	// ownName is what the bot is called where no platform says.
-	ownName = "VikingBot"
 	// grace is how long running turns may go on once a shutdown has begun.
 	grace      = 5 * time.Second
 	scrubEvery = 2 * time.Second
@@ -39,7 +38,10 @@ type Options struct {
 	Forget func(identity.RoomID) error
 	// Distil, if anything distils, says that a room has asked for it. It must not block.
 	Distil func()
-	Log    *slog.Logger
+	// Colleagues finds the gateway of another agent in the account, or nil. It is
+	// itself nil for an agent that is alone there.
+	Colleagues func(identity.AgentID) *Gateway
+	Log        *slog.Logger
 }
 
 // A Login is a configured channel, or the reason why there is none.
@@ -58,6 +60,7 @@ type Gateway struct {
 	observe    func(identity.MessageID)
 	forgetRoom func(identity.RoomID) error
 	distil     func()
+	colleagues func(identity.AgentID) *Gateway
 	log        *slog.Logger
 
 	links     []*link
@@ -75,7 +78,7 @@ type Gateway struct {
 // New returns a gateway. It does no I/O.
 func New(o Options) *Gateway {
 	g := &Gateway{
-		config: o.Config, agent: o.Agent, journal: o.Agent.Journal, observe: o.Observe, forgetRoom: o.Forget, distil: o.Distil, log: o.Log,
+		config: o.Config, agent: o.Agent, journal: o.Agent.Journal, observe: o.Observe, forgetRoom: o.Forget, distil: o.Distil, colleagues: o.Colleagues, log: o.Log,
 		adminCode: rand.Text()[:12], suspects: make(chan struct{}, 1), petitioned: make(chan struct{}, 1),
 	}
 	g.local = g.newLink(localLogin)
@@ -136,6 +139,9 @@ func (g *Gateway) scrub(ctx context.Context) {
 		}
 	}
 }
+
+// name is what the agent is called where no platform says.
+func (g *Gateway) name() string { return cmp.Or(g.config.Name, configs.DefaultName) }
 
 // Serves reports whether this gateway runs a channel.
 func (g *Gateway) Serves(id identity.ChannelID) bool { return g.link(id) != nil }

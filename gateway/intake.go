@@ -29,9 +29,11 @@ func (l *link) take(ctx context.Context, batch []Submission) ([]Receipt, error) 
 		in = intake{link: l, tx: tx, admitted: map[identity.Alias]bool{}}
 		for i := 0; i < len(batch) && err == nil; i++ {
 			if m, ok := batch[i].Event.(channels.Message); ok {
-				receipts[i], err = in.message(m, batch[i])
-			} else {
-				err = journal.IgnoreMissing(in.change(batch[i].Event))
+				if receipts[i], err = in.message(m, batch[i]); err == nil {
+					err = in.relay(m.Room.Alias, receipts[i].ID, m.Files)
+				}
+			} else if err = journal.IgnoreMissing(in.change(batch[i].Event)); err == nil {
+				err = in.relayChange(batch[i].Event)
 			}
 		}
 		return err
@@ -44,10 +46,15 @@ func (l *link) take(ctx context.Context, batch []Submission) ([]Receipt, error) 
 			l.g.observe(r.ID)
 		}
 	}
+	in.followUp()
+	return receipts, nil
+}
+
+// followUp is called once the transaction is durable.
+func (in *intake) followUp() {
 	for _, f := range in.afterwards {
 		f()
 	}
-	return receipts, nil
 }
 
 func (in *intake) after(f func()) { in.afterwards = append(in.afterwards, f) }
@@ -60,6 +67,13 @@ func (in *intake) describe(room channels.Room, speaker identity.PeerID) (identit
 	} else if in.traits.AdmitsMembers && room.Audience.Makeup == identity.UnknownMakeup {
 		// Such a platform says who is in a room, so its look-up has failed.
 		described.Audience.Makeup = identity.WithOutsiders
+	}
+	if in.link == in.g.local {
+		if outside, err := in.guestsOwn(room.Alias); err != nil {
+			return described, err
+		} else if outside {
+			described.Audience.Makeup = identity.WithOutsiders
+		}
 	}
 	return in.tx.Describe(described)
 }

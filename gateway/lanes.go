@@ -5,12 +5,14 @@ import (
 	"sync"
 	"time"
 
+	"vikingbot/identity"
 	"vikingbot/internal/journal"
 )
 
-// maxLanes bounds the conversations that are worked on at once. Others wait
-// their turn, and their backlog stays in the journal.
-const maxLanes = 4096
+// maxLanes bounds the conversations that an agent works on at once, and
+// maxRoomLanes those of one room, so that its threads cannot take them all.
+// Others wait their turn, and their backlog stays in the journal.
+const maxLanes, maxRoomLanes = 4096, 256
 
 // lanes gives each conversation with work one goroutine, and idle ones nothing.
 type lanes struct {
@@ -20,6 +22,9 @@ type lanes struct {
 	step    func(journal.Queue) bool
 	active  map[journal.Queue]*lane
 	waiting []journal.Queue
+	// busy counts each room's steps in progress, and held are the queues that wait for one to end.
+	busy map[identity.RoomID]int
+	held map[identity.RoomID][]journal.Queue
 	// alarms holds the queues that a timer is about to wake.
 	alarms  map[journal.Queue]bool
 	workers int
@@ -62,7 +67,7 @@ func (ls *lanes) wake(c journal.Queue) {
 		return
 	}
 	if ls.active == nil {
-		ls.active = map[journal.Queue]*lane{}
+		ls.active, ls.busy, ls.held = map[journal.Queue]*lane{}, map[identity.RoomID]int{}, map[identity.RoomID][]journal.Queue{}
 	}
 	ls.active[c], ls.waiting = &lane{}, append(ls.waiting, c)
 	ls.hire()
@@ -103,10 +108,15 @@ func (ls *lanes) work() {
 	for ls.step != nil && len(ls.waiting) > 0 {
 		c, step := ls.waiting[0], ls.step
 		l := ls.active[c]
-		ls.waiting, l.woken = ls.waiting[1:], false
+		if ls.waiting, l.woken = ls.waiting[1:], false; ls.busy[c.Room] == maxRoomLanes {
+			ls.held[c.Room] = append(ls.held[c.Room], c)
+			continue
+		}
+		ls.busy[c.Room]++
 		ls.mu.Unlock()
 		worked := step(c)
 		ls.mu.Lock()
+		ls.release(c.Room)
 		if l.cancel = nil; worked || l.woken {
 			ls.waiting = append(ls.waiting, c)
 		} else {
@@ -114,6 +124,18 @@ func (ls *lanes) work() {
 		}
 	}
 	ls.workers--
+}
+
+// release ends one of a room's steps, and lets the queue that was held longest go on.
+func (ls *lanes) release(room identity.RoomID) {
+	if ls.busy[room]--; ls.busy[room] == 0 {
+		delete(ls.busy, room)
+	}
+	if held := ls.held[room]; len(held) > 0 {
+		if ls.waiting, ls.held[room] = append(ls.waiting, held[0]), held[1:]; len(held) == 1 {
+			delete(ls.held, room)
+		}
+	}
 }
 
 // running notes how to cancel the turn of the step in progress.

@@ -16,9 +16,9 @@ import (
 	"vikingbot/runtime/llm"
 )
 
-// LocalChannel is the channel of the operator's own key: the HTTP API, the
-// terminal and imports. Its callers name people and rooms in the realms below,
-// and so can never name a chat platform's.
+// LocalChannel is each agent's channel for the HTTP API, the terminal and
+// imports. Its callers name people and rooms in the realms below, each Within
+// their own credentials, and so can never name a chat platform's or one another's.
 const LocalChannel identity.ChannelID = "api"
 
 // The realms of the local channel.

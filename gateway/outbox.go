@@ -98,10 +98,15 @@ func (t *task) deliver() error {
 		}
 	}
 	var reply identity.Message
+	var in intake
 	err := t.write(func(tx *journal.Tx) error {
-		self, err := tx.Meet(journal.Sighting{Alias: identity.Alias{Realm: "agent", ID: string(t.Agent)}, Name: ownName, Bot: true})
+		in = intake{link: t.link, tx: tx}
+		self, err := tx.Meet(journal.Sighting{Alias: identity.Alias{Realm: "agent", ID: string(t.Agent)}, Name: t.g.name(), Bot: true})
 		if err == nil {
 			reply, err = tx.Deliver(t.Turn, t.room.Alias, self)
+		}
+		if err == nil {
+			err = in.relay(t.room.Alias, reply.ID, reply.Files)
 		}
 		return err
 	})
@@ -109,6 +114,7 @@ func (t *task) deliver() error {
 		if reply.ID != 0 { // another login may have heard it first
 			t.g.observe(reply.ID)
 		}
+		in.followUp()
 		t.finish(journal.Delivered, reply)
 	}
 	return err

@@ -59,7 +59,7 @@ func (g *Gateway) erase(ctx context.Context, p journal.Petition, patience time.D
 			err = g.outlast(ctx, patience, overdue)
 		}
 		if err == nil {
-			more, err = g.journal.EraseDerived(ctx, p, func(t journal.Turn) { g.interrupt(t); g.lanes.wake(t.Queue()) })
+			more, err = g.journal.EraseDerived(ctx, p, g.erased)
 		}
 	}
 	if err != nil {
@@ -76,6 +76,14 @@ func (g *Gateway) erase(ctx context.Context, p journal.Petition, patience time.D
 		return err
 	}
 	return g.journal.ScrubNow(ctx)
+}
+
+// erased tells the agent of a turn that an erasure has stopped it.
+func (g *Gateway) erased(t journal.Turn) {
+	if owner := g.colleague(t.Agent); owner != nil {
+		owner.interrupt(t)
+		owner.lanes.wake(t.Queue())
+	}
 }
 
 // outlast waits for the turns that are under way, since what they were given is
@@ -98,7 +106,7 @@ func (g *Gateway) outlast(ctx context.Context, patience time.Duration, overdue m
 		if t, err = g.journal.Turn(left[i]); err == nil && t.State == journal.Waiting {
 			t.State, t.Trace.Note = journal.Stopped, "it may have drawn on something that was erased"
 			err = g.journal.Write(ctx, func(tx *journal.Tx) error { return tx.End(t) })
-			g.interrupt(t)
+			g.erased(t)
 		}
 	}
 	return journal.IgnoreMissing(err)

@@ -39,7 +39,11 @@ func (s survey) turn(ctx context.Context) (identity.Turn, error) {
 		return identity.Turn{}, err
 	}
 	if s.origin.Room.Direct() {
-		candidates, err = s.forDM(ctx)
+		var person journal.Person
+		if person, err = s.journal.Person(s.origin.Room.With); err == nil {
+			s.origin.Linked = slices.DeleteFunc(slices.Clone(person.Peers), func(p identity.PeerID) bool { return p == s.origin.Room.With })
+			candidates, err = s.forDM(ctx, person)
+		}
 	} else if candidates, err = s.forGroup(ctx, candidates); errors.Is(err, errUnsure) {
 		s.origin.Room.Audience, err = identity.Audience{Makeup: identity.WithOutsiders}, nil
 	}
@@ -65,12 +69,8 @@ func (s survey) teams() (teams []identity.Team, rooms []identity.Candidate, err 
 
 // forDM gathers, for each of the reader's linked IDs, its DMs and the groups that
 // its own platform confirms.
-func (s survey) forDM(ctx context.Context) (candidates []identity.Candidate, err error) {
+func (s survey) forDM(ctx context.Context, person journal.Person) (candidates []identity.Candidate, err error) {
 	reader := s.origin.Room.With
-	person, err := s.journal.Person(reader)
-	if err != nil {
-		return nil, err
-	}
 	for i, peer := range person.Peers {
 		dms, err := s.journal.DMs(peer, maxDMs)
 		if err != nil {
@@ -84,8 +84,15 @@ func (s survey) forDM(ctx context.Context) (candidates []identity.Candidate, err
 			if l := s.Gateway.link(dm.Channel); peer != reader && !slices.Contains(links, l) {
 				links = append(links, l)
 			}
-			dm.With = reader // the same person reads both
 			candidates = append(candidates, identity.Candidate{Room: dm})
+		}
+		if s.config.SharesProfiles {
+			if dms, err = s.journal.OthersDMs(peer, maxDMs); err != nil {
+				return nil, err
+			}
+			for _, dm := range dms {
+				candidates = append(candidates, identity.Candidate{Room: dm})
+			}
 		}
 		for _, l := range links {
 			groups, err := s.confirmed(ctx, l, peer, alias)

@@ -164,7 +164,23 @@ func (r *rig) restart() {
 	ended := make(chan error)
 	go func() { ended <- r.gateway.Run(ctx) }()
 	r.stop = func() { cancel(); r.must(errors.Join(<-ended, db.Close())) }
-	synctest.Wait()
+	r.settle()
+}
+
+// settle waits until the gateway has nothing left to do at once. A checkpoint
+// that meets a reader sleeps, in simulated time, and holds up writes meanwhile.
+func (r *rig) settle() {
+	for {
+		synctest.Wait()
+		began := time.Now()
+		if r.stop != nil {
+			r.must(r.journal.Write(r.Context(), func(*journal.Tx) error { return nil }))
+		}
+		if time.Now().Equal(began) {
+			synctest.Wait()
+			return
+		}
+	}
 }
 
 func (r *rig) shutDown() {
@@ -177,7 +193,7 @@ func (r *rig) shutDown() {
 func (r *rig) pass(d time.Duration) {
 	r.locked(func() {}) // orders what the test has read before what timers set off
 	time.Sleep(d)
-	synctest.Wait()
+	r.settle()
 }
 
 func (r *rig) store(events ...channels.Event) {
@@ -185,7 +201,7 @@ func (r *rig) store(events ...channels.Event) {
 		r.restart()
 	}
 	r.must(r.sink.Store(r.Context(), events...))
-	synctest.Wait()
+	r.settle()
 }
 
 func alias(id string) identity.Alias { return identity.Alias{Realm: "chat", ID: id} }

@@ -18,13 +18,13 @@ type Candidate struct {
 
 // mayRead is the audience rule: a reply may draw on another room only if
 // everyone who can read the reply could read that room, from since onward.
-func mayRead(reply Room, c Candidate, teams []Team) (since time.Time, ok bool) {
-	source := c.Room
+func mayRead(origin Origin, c Candidate, teams []Team) (since time.Time, ok bool) {
+	reply, source := origin.Room, c.Room
 	switch {
 	case source.Account != reply.Account || source.ID == reply.ID:
 		return since, false
 	case source.Direct():
-		return since, source.With == reply.With
+		return since, source.With == reply.With || reply.Direct() && slices.Contains(origin.Linked, source.With)
 	case reply.Direct():
 		return c.Since, c.Confirmed
 	case reply.Audience.Makeup == WithOutsiders:

@@ -38,7 +38,8 @@ type Memory struct {
 
 // SameReaders reports whether Turn.MayReadMemory always says the same of both.
 func (m Memory) SameReaders(o Memory) bool {
-	return m.Agent == o.Agent && (m.Type == Resource) == (o.Type == Resource) && m.Room == o.Room && m.Sharing == o.Sharing && slices.Equal(m.Sources, o.Sources)
+	return m.Agent == o.Agent && (m.Type == Resource) == (o.Type == Resource) && m.Type.Personal() == o.Type.Personal() &&
+		m.Room == o.Room && m.Sharing == o.Sharing && slices.Equal(m.Sources, o.Sources)
 }
 
 // A MemoryType is what a memory is about.

@@ -61,3 +61,5 @@ const (
 	// Admin may also admit others.
 	Admin
 )
+
+func (r Role) String() string { return [...]string{"guest", "member", "admin"}[r] }

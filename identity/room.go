@@ -17,6 +17,8 @@ type Conversation struct {
 type Room struct {
 	ID      RoomID
 	Account AccountID
+	// Agent is whose record this is. Two agents in one group each keep their own.
+	Agent AgentID
 	// Alias is the platform's current ID for the room.
 	Alias Alias
 	// Channel is the login that last described the room.

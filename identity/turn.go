@@ -12,7 +12,10 @@ import (
 type Turn struct {
 	origin Origin
 	grants []Grant // by room ID
-	teams  []Team
+	// lent are other agents' rooms, of which only profiles and preferences are read.
+	lent     []RoomID
+	speakers []PeerID
+	teams    []Team
 	// operator is set where no reply is posted, and so nothing is hidden.
 	operator bool
 }
@@ -24,6 +27,8 @@ type Origin struct {
 	Role    Role
 	Room    Room
 	Thread  ThreadID
+	// Linked are the other IDs of a DM's reader.
+	Linked []PeerID
 }
 
 // A Grant lets a turn read a room.
@@ -37,16 +42,27 @@ type Grant struct {
 // candidates is not read, so a failed look-up can only narrow the turn.
 func NewTurn(origin Origin, candidates []Candidate, teams []Team) Turn {
 	grants := []Grant{{Room: origin.Room}}
+	var lent []RoomID
 	for _, c := range candidates {
-		if since, ok := mayRead(origin.Room, c, teams); ok {
+		switch since, ok := mayRead(origin, c, teams); {
+		case !ok:
+		case c.Room.Agent == origin.Room.Agent:
 			grants = append(grants, Grant{c.Room, since})
+		case since.IsZero():
+			lent = append(lent, c.Room.ID)
 		}
 	}
 	slices.SortStableFunc(grants, func(a, b Grant) int {
 		return cmp.Or(cmp.Compare(a.Room.ID, b.Room.ID), a.Since.Compare(b.Since))
 	})
 	grants = slices.CompactFunc(grants, func(a, b Grant) bool { return a.Room.ID == b.Room.ID })
-	return Turn{origin: origin, grants: grants, teams: teams}
+	t := Turn{origin: origin, grants: grants, lent: lent, teams: teams}
+	if speaker := origin.Speaker.ID; speaker != 0 {
+		if t.speakers = []PeerID{speaker}; speaker == origin.Room.With {
+			t.speakers = append(t.speakers, origin.Linked...)
+		}
+	}
+	return t
 }
 
 // OperatorTurn reads all of some rooms and every shared resource, for whoever
@@ -69,6 +85,12 @@ func (t Turn) Agent() AgentID { return t.origin.Agent }
 // Speaker is who asked. Its ID is zero when nobody did.
 func (t Turn) Speaker() Peer { return t.origin.Speaker }
 
+// SpeakerIDs lists who asked and, in their DM, their linked IDs.
+func (t Turn) SpeakerIDs() iter.Seq[PeerID] { return slices.Values(t.speakers) }
+
+// IsSpeaker reports whether a peer is among SpeakerIDs.
+func (t Turn) IsSpeaker(peer PeerID) bool { return slices.Contains(t.speakers, peer) }
+
 // Role is the speaker's.
 func (t Turn) Role() Role { return t.origin.Role }
 
@@ -82,6 +104,9 @@ func (t Turn) Conversation() Conversation {
 
 // Grants lists the rooms that the turn may read, its own included.
 func (t Turn) Grants() iter.Seq[Grant] { return slices.Values(t.grants) }
+
+// Lent lists other agents' rooms, whose profiles and preferences alone the turn may read.
+func (t Turn) Lent() iter.Seq[RoomID] { return slices.Values(t.lent) }
 
 // Grant is the turn's right to read one room.
 func (t Turn) Grant(room RoomID) (Grant, bool) {
@@ -100,9 +125,14 @@ func (t Turn) MayRead(room RoomID, at time.Time, sources []RoomID) bool {
 	if !ok || at.Before(grant.Since) {
 		return false
 	}
-	return room == t.origin.Room.ID || t.operator || !slices.ContainsFunc(sources, func(source RoomID) bool {
-		grant, ok := t.Grant(source)
-		return !ok || !grant.Since.IsZero()
+	return room == t.origin.Room.ID || t.operator || t.covers(sources)
+}
+
+// covers reports whether the turn's readers could read the whole of each room.
+func (t Turn) covers(rooms []RoomID) bool {
+	return !slices.ContainsFunc(rooms, func(room RoomID) bool {
+		grant, ok := t.Grant(room)
+		return (!ok || !grant.Since.IsZero()) && !slices.Contains(t.lent, room)
 	})
 }
 
@@ -115,7 +145,7 @@ func (t Turn) MayReadMemory(m Memory) bool {
 	own := t.origin.Room
 	switch {
 	case m.Type != Resource && m.Agent != t.origin.Agent:
-		return false
+		return m.Type.Personal() && slices.Contains(t.lent, m.Room) && t.covers(m.Sources)
 	case m.Room != 0:
 		return t.MayRead(m.Room, time.Time{}, m.Sources)
 	case t.operator:

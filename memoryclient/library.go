@@ -55,7 +55,7 @@ func MayForget(turn identity.Turn, m identity.Memory) bool {
 	case turn.Role() == identity.Admin:
 		return true
 	case m.Peer.ID != 0:
-		return m.Peer.ID == turn.Speaker().ID
+		return turn.IsSpeaker(m.Peer.ID)
 	}
 	return turn.Role() == identity.Member && m.Room == turn.Room().ID
 }

@@ -101,7 +101,9 @@ func (s *Sandbox) RoomsWith(account identity.AccountID, agent identity.AgentID, 
 // SkillsDir is the folder of the skills that every workspace has as "skills".
 func (s *Sandbox) SkillsDir() string { return filepath.Join(s.personaDir(), skillsName) }
 
-func (s *Sandbox) personaDir() string { return (&configs.Config{DataDir: s.dataDir}).PersonaDir() }
+func (s *Sandbox) personaDir() string {
+	return cmp.Or(s.settings.PersonaDir, (&configs.Config{DataDir: s.dataDir}).PersonaDir())
+}
 
 func (s *Sandbox) accountDir(account identity.AccountID) string {
 	return filepath.Join(s.dataDir, "workspace", "accounts", folderName(account))

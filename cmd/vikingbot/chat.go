@@ -34,7 +34,7 @@ func (c *chatCommand) Run(ctx context.Context, g *globals) error {
 	if c.Message != nil && strings.TrimSpace(*c.Message) == "" {
 		return errors.New("the message is empty")
 	}
-	config, err := configs.Load(g.Config)
+	config, err := g.load()
 	if err != nil {
 		return err
 	}
@@ -44,6 +44,7 @@ func (c *chatCommand) Run(ctx context.Context, g *globals) error {
 		}
 		talk := func(endpoint app.Endpoint) error {
 			options := c.options(endpoint)
+			options.Agent = config.ID()
 			if c.Message != nil {
 				return terminal.Ask(ctx, options, *c.Message)
 			}
@@ -98,6 +99,11 @@ func (c *chatCommand) options(endpoint app.Endpoint) terminal.Options {
 // waits until the end, so as not to garble a reply.
 func openPrivate(ctx context.Context, config *configs.Config, use func(*app.App) error) error {
 	own := *config
+	own.Others = nil
+	for _, other := range config.Others {
+		quiet := *other
+		quiet.Channels, own.Others = nil, append(own.Others, &quiet)
+	}
 	own.Channels, own.Gateway = nil, configs.Gateway{Host: "127.0.0.1", Token: rand.Text()}
 	var log bytes.Buffer
 	defer func() { _, _ = log.WriteTo(os.Stderr) }()

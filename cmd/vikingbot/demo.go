@@ -19,7 +19,7 @@ import (
 type demoCommand struct{}
 
 func (demoCommand) Run(ctx context.Context, g *globals) error {
-	config, err := configs.Load(g.Config)
+	config, err := g.load()
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 
 	"vikingbot/channels"
 	"vikingbot/cmd/vikingbot/app"
-	"vikingbot/configs"
 	"vikingbot/gateway"
 	"vikingbot/runtime/llm"
 )
@@ -40,7 +39,7 @@ func (c *checkup) report(part string, problems ...error) {
 
 func (doctorCommand) Run(ctx context.Context, g *globals) error {
 	var c checkup
-	config, err := configs.Load(g.Config)
+	config, err := g.load()
 	if err != nil {
 		c.report("settings", err)
 		return errors.New("mend the settings, and run this again")

@@ -10,7 +10,6 @@ import (
 
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/cmd/vikingbot/eval"
-	"vikingbot/configs"
 )
 
 type evalCommand struct {
@@ -27,7 +26,7 @@ type evalFiles struct {
 
 // with opens a temporary installation that holds the set, for the length of use.
 func (f evalFiles) with(ctx context.Context, g *globals, use func(*app.App, *eval.Set) error) error {
-	config, err := configs.Load(g.Config)
+	config, err := g.load()
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/term"
 
 	"vikingbot/cmd/vikingbot/eval"
-	"vikingbot/configs"
 )
 
 type evalQACommand struct {
@@ -33,7 +32,7 @@ func (c *evalQACommand) Validate() error {
 }
 
 func (c *evalQACommand) Run(ctx context.Context, g *globals) error {
-	config, err := configs.Load(g.Config)
+	config, err := g.load()
 	if err != nil {
 		return err
 	}

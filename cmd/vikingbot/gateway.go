@@ -8,7 +8,6 @@ import (
 
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/configs"
-	"vikingbot/gateway/api"
 )
 
 type gatewayCommand struct {
@@ -17,7 +16,7 @@ type gatewayCommand struct {
 }
 
 func (c *gatewayCommand) Run(ctx context.Context, g *globals) error {
-	config, err := configs.Load(g.Config)
+	config, err := g.load()
 	if err != nil {
 		return err
 	}
@@ -37,7 +36,7 @@ func (c *gatewayCommand) Run(ctx context.Context, g *globals) error {
 }
 
 func serve(ctx context.Context, a *app.App, ready func(app.Endpoint)) error {
-	return a.Serve(ctx, api.New(api.Options{Gateway: a.Gateway, Journal: a.Journal, Config: a.Config, Version: version, Log: a.Log}), ready)
+	return a.Serve(ctx, a.Handler(version), ready)
 }
 
 // greet prints what an operator needs at start-up.

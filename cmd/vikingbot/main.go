@@ -23,6 +23,7 @@ var version = "0.1.0-dev"
 // globals are the flags of every command.
 type globals struct {
 	Config  string           `short:"c" placeholder:"FILE" help:"Settings file. Default: $$OPENVIKING_CONFIG_FILE, else ~/.openviking/ov.conf."`
+	Agent   string           `placeholder:"ACCOUNT/AGENT" help:"The agent, where the settings have several. An account alone means its first."`
 	Verbose bool             `short:"v" help:"Log more."`
 	Version kong.VersionFlag `help:"Print the version."`
 }
@@ -47,6 +48,7 @@ type commands struct {
 	Cron     cronCommand     `cmd:"" help:"List and change schedules."`
 	Approve  approveCommand  `cmd:"" help:"Decide on a tool call, or list those that wait."`
 	Audit    auditCommand    `cmd:"" help:"Show the latest tool calls and approvals."`
+	Key      keyCommand      `cmd:"" help:"Create, list and revoke API keys."`
 	Pair     pairCommand     `cmd:"" help:"Admit someone by their pairing code, or list the open requests."`
 	Unpair   unpairCommand   `cmd:"" help:"Take back what pairing or the admin code gave someone."`
 }
@@ -72,9 +74,18 @@ func (g *globals) logger(level slog.Level) *slog.Logger {
 	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 }
 
+// load reads the settings, with the chosen agent first.
+func (g *globals) load() (*configs.Config, error) {
+	config, err := configs.Load(g.Config)
+	if err != nil || g.Agent == "" {
+		return config, err
+	}
+	return config.As(g.Agent)
+}
+
 // with opens the installation for the length of use.
 func (g *globals) with(ctx context.Context, use func(*app.App) error) error {
-	config, err := configs.Load(g.Config)
+	config, err := g.load()
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,6 @@ import (
 
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/cmd/vikingbot/eval"
-	"vikingbot/configs"
 	"vikingbot/identity"
 	"vikingbot/runtime/engage"
 )
@@ -34,7 +33,7 @@ func (c *replayCommand) Validate() error {
 }
 
 func (c *replayCommand) Run(g *globals) error {
-	config, err := configs.Load(g.Config)
+	config, err := g.load()
 	if err != nil {
 		return err
 	}
@@ -109,7 +108,7 @@ type evalEngageCommand struct {
 }
 
 func (c *evalEngageCommand) Run(ctx context.Context, g *globals) error {
-	config, err := configs.Load(g.Config)
+	config, err := g.load()
 	if err != nil {
 		return err
 	}
@@ -120,6 +119,7 @@ func (c *evalEngageCommand) Run(ctx context.Context, g *globals) error {
 		}
 		return c.print(eval.Engage(log))
 	}
+	config.Others = nil
 	if config.DataDir, err = os.MkdirTemp("", "vikingbot-eval"); err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"vikingbot/channels"
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/gateway"
+	"vikingbot/gateway/access"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 )
@@ -85,7 +86,7 @@ func channelStatuses(ctx context.Context, a *app.App) (url string, statuses []ga
 	}
 	endpoint, running, err := app.Running(a.Config.DataDir)
 	if running {
-		statuses, err = askHealth(ctx, endpoint)
+		statuses, err = askHealth(ctx, endpoint, a.Config.ID())
 	}
 	for _, status := range statuses {
 		known[status.ID] = status
@@ -101,12 +102,13 @@ func channelStatuses(ctx context.Context, a *app.App) (url string, statuses []ga
 	return endpoint.URL, statuses, err
 }
 
-func askHealth(ctx context.Context, endpoint app.Endpoint) ([]gateway.ChannelStatus, error) {
+func askHealth(ctx context.Context, endpoint app.Endpoint, agent string) ([]gateway.ChannelStatus, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint.URL+"/health", nil)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("X-Gateway-Token", endpoint.Token)
+	request.Header.Set(access.TokenHeader, endpoint.Token)
+	request.Header.Set(access.AgentHeader, agent)
 	response, err := (&http.Client{Transport: &http.Transport{}, Timeout: 10 * time.Second}).Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("the gateway is running but does not answer: %w", err)

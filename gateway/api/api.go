@@ -14,16 +14,12 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"vikingbot/configs"
-	"vikingbot/gateway"
-	"vikingbot/internal/journal"
+	"vikingbot/gateway/access"
 )
 
 // Options are the API's parts.
 type Options struct {
-	Gateway *gateway.Gateway
-	Journal *journal.Journal
-	Config  *configs.Config
+	Guard   *access.Guard
 	Version string
 	Log     *slog.Logger
 }
@@ -51,7 +47,7 @@ func New(o Options) http.Handler {
 
 func newServer(o Options, p patience) *server {
 	s := &server{Options: o, patience: p}
-	s.routes = sync.OnceValue(s.build)
+	s.routes = sync.OnceValue(func() http.Handler { return o.Guard.Protect(s.build()) })
 	return s
 }
 
@@ -62,14 +58,6 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r.Header.Set("Content-Type", "application/json") // `curl -d` calls it a form
 	}
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if refusal := s.admit(r); refusal != nil {
-		w.Header().Set("X-VikingBot-Gateway", "true") // on a 401, `ov` then sends its token
-		if refusal.status == http.StatusUnauthorized {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-		}
-		writeJSON(w, refusal.status, refusal)
-		return
-	}
 	s.routes().ServeHTTP(w, r)
 }
 
@@ -79,10 +67,10 @@ func (s *server) build() http.Handler {
 	config.AllowAdditionalPropertiesByDefault = true
 	config.Formats = map[string]huma.Format{"application/json": {Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: decodeBody}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
-		"token":  {Type: "apiKey", In: "header", Name: tokenHeader},
+		"token":  {Type: "apiKey", In: "header", Name: access.TokenHeader},
 		"bearer": {Type: "http", Scheme: "bearer"},
 	}
-	if s.Config.Gateway.Token != "" {
+	if s.Guard.Token != "" {
 		config.Security = []map[string][]string{{"token": {}}, {"bearer": {}}}
 	}
 	mux := http.NewServeMux()
@@ -131,7 +119,7 @@ func ok[T any](body T) *answer[T] { return &answer[T]{body} }
 
 // stamp writes a time as the session routes do: local, and without its zone.
 func (s *server) stamp(t time.Time) string {
-	return t.In(s.Config.Location).Format("2006-01-02T15:04:05.000000")
+	return t.In(s.Guard.Seats[0].Config.Location).Format("2006-01-02T15:04:05.000000")
 }
 
 // orNull is nil for the zero value.

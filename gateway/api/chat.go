@@ -8,13 +8,14 @@ import (
 	"maps"
 	"net/http"
 	"time"
+	"uuid"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/google/uuid"
 
 	"vikingbot/channels"
 	"vikingbot/configs"
 	"vikingbot/gateway"
+	"vikingbot/gateway/access"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 	"vikingbot/runtime"
@@ -55,49 +56,56 @@ func (c *connection) refuse(peer string) error {
 	switch {
 	case c == nil:
 		return nil
-	case !isLoopback(peer):
+	case !access.IsLoopback(peer):
 		return fail(http.StatusForbidden, "openviking_connection is taken only from this machine. Leave it out.")
 	}
 	return fail(http.StatusServiceUnavailable, noUpstreamDetail+" Leave out openviking_connection.")
 }
 
-// anonymous speaks for every caller who names no user, and so has no DM.
+// anonymous speaks for each of the operator's callers who names no user, and so has no DM.
 var anonymous = identity.Alias{Realm: gateway.Users, ID: "anonymous"}
 
-func user(id label) identity.Alias {
-	if blank(id) {
+// user is someone whom the caller names. A key's holder who names nobody speaks for themself.
+func user(ctx context.Context, id label) identity.Alias {
+	switch caller := access.From(ctx); {
+	case !blank(id):
+		return caller.Alias(gateway.Users, string(id))
+	case caller.Operator():
 		return anonymous
+	default:
+		return caller.Peer
 	}
-	return identity.Alias{Realm: gateway.Users, ID: string(id)}
 }
 
 // A chooser finds the channel of a chat request, from its channel_id.
-type chooser func(label) (configs.Channel, error)
+type chooser func(context.Context, label) (configs.Channel, error)
 
-func (*server) ownSession(label) (configs.Channel, error) { return configs.Channel{}, nil }
+func (*server) ownSession(context.Context, label) (configs.Channel, error) {
+	return configs.Channel{}, nil
+}
 
-func (s *server) channelSession(id label) (configs.Channel, error) {
+func (s *server) channelSession(ctx context.Context, id label) (configs.Channel, error) {
 	if id == "" {
 		return configs.Channel{}, fail(http.StatusBadRequest, "channel_id is required on this route.")
 	}
-	return s.channel(id)
+	return s.channel(ctx, id)
 }
 
 // begin stores a chat request's message.
 func (s *server) begin(ctx context.Context, in *call[chatRequest], choose chooser) (p pending, err error) {
 	request := in.Body
-	m := channels.Message{Key: gateway.NewKey(), From: channels.Person{Alias: user(request.UserID)}, ToBot: true}
+	m := channels.Message{Key: gateway.NewKey(), From: channels.Person{Alias: user(ctx, request.UserID)}, ToBot: true}
 	if m.Content, err = request.content(); err != nil {
 		return p, err
 	} else if err := request.Connection.refuse(in.peer); err != nil {
 		return p, err
 	}
-	channel, err := choose(request.ChannelID)
+	channel, err := choose(ctx, request.ChannelID)
 	if err != nil {
 		return p, err
 	}
-	session := cmp.Or(string(request.SessionID), uuid.NewString())
-	m.Room = channels.Room{Alias: identity.Alias{Realm: sessionRealm(channel), ID: session}, Direct: m.From.Alias != anonymous}
+	session := cmp.Or(string(request.SessionID), uuid.New().String())
+	m.Room = channels.Room{Alias: identity.Alias{Realm: sessionRealm(ctx, channel), ID: session}, Direct: m.From.Alias != anonymous}
 	m.Passive = request.NeedReply != nil && !*request.NeedReply || channel.EngageIn(session) == configs.Silent
 	submission := gateway.Submission{Event: m, Alone: !m.Passive}
 	for _, tool := range request.DisabledTools {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"vikingbot/gateway/access"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 )
@@ -33,7 +34,7 @@ type feedbackResponse struct {
 func (s *server) giveFeedback(ctx context.Context, in *call[feedbackRequest]) (*answer[feedbackResponse], error) {
 	r := in.Body
 	feedback := journal.Feedback{
-		Giver: user(r.UserID), Verdict: journal.Verdict(r.Type),
+		Giver: user(ctx, r.UserID), Verdict: journal.Verdict(r.Type),
 		Comment: strings.TrimSpace(strings.ReplaceAll(string(r.Reason+"\n"+r.Text), "\x00", "")),
 	}
 	if r.Score != nil {
@@ -44,12 +45,12 @@ func (s *server) giveFeedback(ctx context.Context, in *call[feedbackRequest]) (*
 	if err := r.Connection.refuse(in.peer); err != nil {
 		return nil, err
 	}
-	room, err := s.session(sessionPath{r.SessionID, r.ChannelID})
+	room, err := s.session(ctx, sessionPath{r.SessionID, r.ChannelID})
 	if err != nil {
 		return nil, err
 	}
 	var reply identity.Message
-	err = s.Journal.Write(ctx, func(tx *journal.Tx) (err error) {
+	err = access.From(ctx).Journal.Write(ctx, func(tx *journal.Tx) (err error) {
 		if reply, err = tx.MessageByKey(room.ID, identity.MessageKey(r.ResponseID)); err != nil || reply.Answers == 0 {
 			return journal.IgnoreMissing(err) // an error would undo the writes that share this commit
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"vikingbot/gateway"
+	"vikingbot/gateway/access"
 )
 
 // Both routes answer 200 while a channel is down, since the others still work.
@@ -22,8 +23,8 @@ type description struct {
 	Channels             []gateway.ChannelStatus `json:"channels"`
 }
 
-func (s *server) describe(context.Context, *struct{}) (*answer[description], error) {
-	d := description{Status: "ok", Version: s.Version, Gateway: "vikingbot", Mode: "standalone", TokenRequired: s.Config.Gateway.Token != "", Channels: s.Gateway.Channels()}
+func (s *server) describe(ctx context.Context, _ *struct{}) (*answer[description], error) {
+	d := description{Status: "ok", Version: s.Version, Gateway: "vikingbot", Mode: "standalone", TokenRequired: s.Guard.Token != "", Channels: access.From(ctx).Gateway.Channels()}
 	if d.Healthy = gateway.Healthy(d.Channels); !d.Healthy {
 		d.Status = "degraded"
 	}
@@ -37,8 +38,8 @@ type health struct {
 	Channels  []gateway.ChannelStatus `json:"channels"`
 }
 
-func (s *server) health(context.Context, *struct{}) (*answer[health], error) {
-	h := health{Status: "healthy", Version: s.Version, Timestamp: s.stamp(time.Now()), Channels: s.Gateway.Channels()}
+func (s *server) health(ctx context.Context, _ *struct{}) (*answer[health], error) {
+	h := health{Status: "healthy", Version: s.Version, Timestamp: s.stamp(time.Now()), Channels: access.From(ctx).Gateway.Channels()}
 	if !gateway.Healthy(h.Channels) {
 		h.Status = "unhealthy"
 	}

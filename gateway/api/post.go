@@ -13,11 +13,14 @@ import (
 
 	"vikingbot/channels"
 	"vikingbot/gateway"
+	"vikingbot/gateway/access"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 )
 
-func group(room label) identity.Alias { return identity.Alias{Realm: gateway.Groups, ID: string(room)} }
+func group(ctx context.Context, room label) identity.Alias {
+	return access.From(ctx).Alias(gateway.Groups, string(room))
+}
 
 // A speech is a message for a group.
 type speech struct {
@@ -33,7 +36,7 @@ type speech struct {
 }
 
 // message checks a speech, which stands at place in the request.
-func (s speech) message(room label, place string) (channels.Message, error) {
+func (s speech) message(ctx context.Context, room label, place string) (channels.Message, error) {
 	if blank(s.SpeakerID) {
 		return channels.Message{}, invalid(place+".speaker_id", notBlank)
 	} else if blank(s.Text) {
@@ -44,9 +47,9 @@ func (s speech) message(room label, place string) (channels.Message, error) {
 		return channels.Message{}, invalid(place+".time", "expected an RFC 3339 time with its zone, such as 2027-01-04T09:14:00+01:00")
 	}
 	return channels.Message{
-		Room: channels.Room{Alias: group(room), Name: string(room)}, Thread: identity.ThreadID(s.Thread),
+		Room: channels.Room{Alias: group(ctx, room), Name: string(room)}, Thread: identity.ThreadID(s.Thread),
 		Key: cmp.Or(identity.MessageKey(s.ID), gateway.NewKey()), ReplyTo: identity.MessageKey(s.ReplyTo),
-		From: channels.Person{Alias: user(s.SpeakerID), Name: s.SpeakerName, Bot: s.IsBot},
+		From: channels.Person{Alias: user(ctx, s.SpeakerID), Name: s.SpeakerName, Bot: s.IsBot},
 		Time: at, Content: identity.Content{Text: string(s.Text)}, ToBot: s.Mention,
 	}, nil
 }
@@ -99,13 +102,13 @@ func (s *server) post(ctx context.Context, in *struct {
 		if !single {
 			place = fmt.Sprintf("body.messages[%d]", i)
 		}
-		m, err := speech.message(in.Room, place)
+		m, err := speech.message(ctx, in.Room, place)
 		if err != nil {
 			return nil, err
 		}
 		batch[i].Event, results[i].ID = m, m.Key
 	}
-	stored, err := s.Gateway.Submit(ctx, batch...)
+	stored, err := access.From(ctx).Gateway.Submit(ctx, batch...)
 	if err != nil {
 		return nil, s.unavailable(err)
 	}
@@ -135,7 +138,7 @@ func (s *server) ask(ctx context.Context, in *struct {
 	Body speech
 }) (*huma.StreamResponse, error) {
 	in.Body.Mention = true
-	m, err := in.Body.message(in.Room, "body")
+	m, err := in.Body.message(ctx, in.Room, "body")
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func start(tb testing.TB, script func(modeltest.Request) modeltest.Reply, settin
 }
 
 func (r *rig) options() api.Options {
-	return api.Options{Gateway: r.Gateway, Journal: r.Journal, Config: r.Config, Version: "1.2.3", Log: r.Log}
+	return api.Options{Guard: r.Guard(), Version: "1.2.3", Log: r.Log}
 }
 
 func (r *rig) serve(handler http.Handler) {

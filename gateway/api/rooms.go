@@ -6,24 +6,25 @@ import (
 
 	"vikingbot/channels"
 	"vikingbot/gateway"
+	"vikingbot/gateway/access"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 )
 
-func (s *server) room(name label) (identity.Room, error) {
-	room, err := s.Journal.Room(group(name))
+func (s *server) room(ctx context.Context, name label) (identity.Room, error) {
+	room, err := access.From(ctx).Journal.Room(group(ctx, name))
 	if err != nil {
 		return room, s.missing(err, "Room")
 	}
 	return room, nil
 }
 
-func (s *server) message(name, id label) (identity.Message, error) {
-	room, err := s.room(name)
+func (s *server) message(ctx context.Context, name, id label) (identity.Message, error) {
+	room, err := s.room(ctx, name)
 	if err != nil {
 		return identity.Message{}, err
 	}
-	m, err := s.Journal.MessageByKey(room.ID, identity.MessageKey(id))
+	m, err := access.From(ctx).Journal.MessageByKey(room.ID, identity.MessageKey(id))
 	if err != nil {
 		return m, s.missing(err, "Message")
 	}
@@ -48,17 +49,17 @@ type page struct {
 	Next     *identity.Seq `json:"next" doc:"The next page's after; null on the last page."`
 }
 
-func (s *server) readRoom(_ context.Context, in *struct {
+func (s *server) readRoom(ctx context.Context, in *struct {
 	Room  label        `path:"room"`
 	After identity.Seq `query:"after" minimum:"0" maximum:"4294967295" doc:"The seq after which the page starts."`
 	Limit identity.Seq `query:"limit" minimum:"1" maximum:"1000" default:"100"`
 }) (*answer[page], error) {
-	room, err := s.room(in.Room)
+	room, err := s.room(ctx, in.Room)
 	if err != nil {
 		return nil, err
 	}
 	end := in.After + in.Limit
-	stored, err := s.Journal.Range(room.ID, in.After, min(end, room.Head))
+	stored, err := access.From(ctx).Journal.Range(room.ID, in.After, min(end, room.Head))
 	if err != nil {
 		return nil, s.unavailable(err)
 	}
@@ -72,7 +73,7 @@ func (s *server) readRoom(_ context.Context, in *struct {
 			continue
 		}
 		if _, known := speakers[m.Speaker.ID]; !known {
-			if speakers[m.Speaker.ID], err = s.speakerID(m.Speaker.ID); err != nil {
+			if speakers[m.Speaker.ID], err = s.speakerID(ctx, m.Speaker.ID); err != nil {
 				return nil, s.unavailable(err)
 			}
 		}
@@ -86,9 +87,9 @@ func (s *server) readRoom(_ context.Context, in *struct {
 }
 
 // speakerID is nil for someone whom callers cannot name.
-func (s *server) speakerID(peer identity.PeerID) (*string, error) {
-	alias, err := s.Journal.Alias(peer)
-	if alias.Realm != gateway.Users {
+func (s *server) speakerID(ctx context.Context, peer identity.PeerID) (*string, error) {
+	alias, err := access.From(ctx).Journal.Alias(peer)
+	if alias.Realm != gateway.Within(access.From(ctx).Peer, gateway.Users) {
 		return nil, err
 	}
 	return &alias.ID, nil
@@ -110,7 +111,7 @@ func (s *server) edit(ctx context.Context, in *struct {
 	if blank(in.Body.Text) {
 		return nil, invalid("body.text", notBlank)
 	}
-	m, err := s.message(in.Room, in.ID)
+	m, err := s.message(ctx, in.Room, in.ID)
 	switch {
 	case err != nil:
 		return nil, err
@@ -120,7 +121,7 @@ func (s *server) edit(ctx context.Context, in *struct {
 		return nil, fail(http.StatusConflict, "Commands and the bot's replies cannot be edited, only erased.")
 	}
 	m.Text = string(in.Body.Text)
-	if _, err := s.Gateway.Submit(ctx, gateway.Submission{Event: channels.Edit{Room: group(in.Room), Key: m.Key, Content: m.Content}}); err != nil {
+	if _, err := access.From(ctx).Gateway.Submit(ctx, gateway.Submission{Event: channels.Edit{Room: group(ctx, in.Room), Key: m.Key, Content: m.Content}}); err != nil {
 		return nil, s.unavailable(err)
 	}
 	return ok(revision{true}), nil
@@ -130,11 +131,11 @@ func (s *server) eraseMessage(ctx context.Context, in *struct {
 	Room label `path:"room"`
 	ID   label `path:"id"`
 }) (*answer[erasure], error) {
-	m, err := s.message(in.Room, in.ID)
+	m, err := s.message(ctx, in.Room, in.ID)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.Gateway.Submit(ctx, gateway.Submission{Event: channels.Deletion{Room: group(in.Room), Key: m.Key}}); err != nil {
+	if _, err := access.From(ctx).Gateway.Submit(ctx, gateway.Submission{Event: channels.Deletion{Room: group(ctx, in.Room), Key: m.Key}}); err != nil {
 		return nil, s.unavailable(err)
 	}
 	return ok(erasure{true}), nil
@@ -143,7 +144,7 @@ func (s *server) eraseMessage(ctx context.Context, in *struct {
 func (s *server) eraseRoom(ctx context.Context, in *struct {
 	Room label `path:"room"`
 }) (*answer[erasure], error) {
-	room, err := s.room(in.Room)
+	room, err := s.room(ctx, in.Room)
 	if err != nil {
 		return nil, err
 	}

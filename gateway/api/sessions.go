@@ -6,21 +6,21 @@ import (
 	"net/http"
 	"net/url"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"vikingbot/configs"
 	"vikingbot/gateway"
+	"vikingbot/gateway/access"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 )
 
 // channel finds an enabled bot_api channel. The empty ID is the zero channel.
-func (s *server) channel(id label) (configs.Channel, error) {
+func (s *server) channel(ctx context.Context, id label) (configs.Channel, error) {
 	if id == "" {
 		return configs.Channel{}, nil
 	}
-	for _, c := range s.Config.Channels {
+	for _, c := range access.From(ctx).Config.Channels {
 		if c.Enabled && c.APIChannel == string(id) {
 			return c, nil
 		}
@@ -29,11 +29,12 @@ func (s *server) channel(id label) (configs.Channel, error) {
 }
 
 // sessionRealm keeps each channel's sessions apart from all others.
-func sessionRealm(c configs.Channel) identity.Realm {
-	if c.APIChannel == "" {
-		return gateway.Sessions
+func sessionRealm(ctx context.Context, c configs.Channel) identity.Realm {
+	realm := gateway.Sessions
+	if c.APIChannel != "" {
+		realm += "." + identity.Realm(url.QueryEscape(c.APIChannel))
 	}
-	return gateway.Sessions + "." + identity.Realm(url.QueryEscape(c.APIChannel))
+	return gateway.Within(access.From(ctx).Peer, realm)
 }
 
 type sessionPath struct {
@@ -41,12 +42,12 @@ type sessionPath struct {
 	Channel label `query:"channel_id" doc:"For a session of a bot_api channel."`
 }
 
-func (s *server) session(path sessionPath) (identity.Room, error) {
-	channel, err := s.channel(path.Channel)
+func (s *server) session(ctx context.Context, path sessionPath) (identity.Room, error) {
+	channel, err := s.channel(ctx, path.Channel)
 	if err != nil {
 		return identity.Room{}, err
 	}
-	room, err := s.Journal.Room(identity.Alias{Realm: sessionRealm(channel), ID: string(path.ID)})
+	room, err := access.From(ctx).Journal.Room(identity.Alias{Realm: sessionRealm(ctx, channel), ID: string(path.ID)})
 	if err != nil {
 		return room, s.missing(err, "Session")
 	}
@@ -64,8 +65,8 @@ type newSession struct {
 }
 
 func (s *server) createSession(ctx context.Context, _ *struct{ Body *sessionRequest }) (*answer[newSession], error) {
-	alias := identity.Alias{Realm: gateway.Sessions, ID: uuid.NewString()}
-	if err := s.Gateway.CreateRoom(ctx, alias); err != nil {
+	alias := access.From(ctx).Alias(gateway.Sessions, uuid.New().String())
+	if err := access.From(ctx).Gateway.CreateRoom(ctx, alias); err != nil {
 		return nil, s.unavailable(err)
 	}
 	return ok(newSession{alias.ID, s.stamp(time.Now())}), nil
@@ -87,18 +88,18 @@ type sessionList struct {
 	Total    int              `json:"total"`
 }
 
-func (s *server) listSessions(_ context.Context, in *struct {
+func (s *server) listSessions(ctx context.Context, in *struct {
 	Channel label `query:"channel_id" doc:"For the sessions of a bot_api channel."`
 }) (*answer[sessionList], error) {
-	channel, err := s.channel(in.Channel)
+	channel, err := s.channel(ctx, in.Channel)
 	if err != nil {
 		return nil, err
 	}
-	rooms, err := s.Journal.Rooms(gateway.LocalChannel)
+	rooms, err := access.From(ctx).Journal.Rooms(gateway.LocalChannel)
 	if err != nil {
 		return nil, s.unavailable(err)
 	}
-	sessions, realm := []sessionSummary{}, sessionRealm(channel)
+	sessions, realm := []sessionSummary{}, sessionRealm(ctx, channel)
 	for _, room := range rooms {
 		if room.Alias.Realm == realm {
 			sessions = append(sessions, s.summarize(room))
@@ -118,16 +119,16 @@ type sessionHistory struct {
 	Messages []sessionMessage `json:"messages"`
 }
 
-func (s *server) readSession(_ context.Context, path *sessionPath) (*answer[sessionHistory], error) {
-	room, err := s.session(*path)
+func (s *server) readSession(ctx context.Context, path *sessionPath) (*answer[sessionHistory], error) {
+	room, err := s.session(ctx, *path)
 	if err != nil {
 		return nil, err
 	}
-	listing, err := s.Journal.Listing(room.ID)
+	listing, err := access.From(ctx).Journal.Listing(room.ID)
 	if err != nil {
 		return nil, s.unavailable(err)
 	}
-	stored, err := s.Journal.Range(room.ID, 0, listing.Head)
+	stored, err := access.From(ctx).Journal.Range(room.ID, 0, listing.Head)
 	if err != nil {
 		return nil, s.unavailable(err)
 	}
@@ -147,7 +148,7 @@ type erasure struct {
 }
 
 func (s *server) eraseSession(ctx context.Context, path *sessionPath) (*answer[erasure], error) {
-	room, err := s.session(*path)
+	room, err := s.session(ctx, *path)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +156,7 @@ func (s *server) eraseSession(ctx context.Context, path *sessionPath) (*answer[e
 }
 
 func (s *server) erase(ctx context.Context, room identity.Room) (*answer[erasure], error) {
-	if err := s.Gateway.DeleteRoom(ctx, room.ID); errors.Is(err, gateway.ErrBusy) {
+	if err := access.From(ctx).Gateway.DeleteRoom(ctx, room.ID); errors.Is(err, gateway.ErrBusy) {
 		return nil, errBusy
 	} else if err != nil {
 		return nil, s.unavailable(err)

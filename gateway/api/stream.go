@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"vikingbot/gateway"
+	"vikingbot/gateway/access"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 )
@@ -73,7 +74,7 @@ type pending struct {
 func (s *server) submit(ctx context.Context, submission gateway.Submission) (pending, error) {
 	p := pending{progress: newBacklog()}
 	submission.Report = p.progress.add
-	receipts, err := s.Gateway.Submit(ctx, submission)
+	receipts, err := access.From(ctx).Gateway.Submit(ctx, submission)
 	if err != nil {
 		return p, s.unavailable(err)
 	} else if receipts[0].Busy {

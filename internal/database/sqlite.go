@@ -28,7 +28,9 @@ type sqlite struct {
 	path string
 	pool *sql.DB
 
-	mu     sync.Mutex // guards the one connection that writes
+	// inUse is full while conn, the one connection that writes, is in use. Unlike a
+	// mutex, it lets simulated time pass for a checkpoint that waits.
+	inUse  chan struct{}
 	conn   *sql.Conn
 	writes *statements
 }
@@ -80,7 +82,7 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	return &sqlite{statements: &statements{on: pool}, path: path, pool: pool, conn: conn, writes: &statements{on: conn}}, nil
+	return &sqlite{inUse: make(chan struct{}, 1), statements: &statements{on: pool}, path: path, pool: pool, conn: conn, writes: &statements{on: conn}}, nil
 }
 
 func passingOnSQLite(err error) bool {
@@ -93,8 +95,8 @@ func passingOnSQLite(err error) bool {
 }
 
 func (s *sqlite) transact(change func(session) error) (err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.inUse <- struct{}{}
+	defer func() { <-s.inUse }()
 	if err := s.writes.do("BEGIN IMMEDIATE", nil); err != nil {
 		return fmt.Errorf("begin: %w", err)
 	}
@@ -122,8 +124,8 @@ func (s *sqlite) snapshot(ctx context.Context, read func(Querier) error) error {
 }
 
 func (s *sqlite) flush() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.inUse <- struct{}{}
+	defer func() { <-s.inUse }()
 	busy, err := One(s.writes, func(row Row) (busy bool, err error) {
 		err = row.Scan(&busy, new(int), new(int))
 		return busy, err
@@ -135,9 +137,9 @@ func (s *sqlite) flush() error {
 }
 
 func (s *sqlite) compact(context.Context) error {
-	s.mu.Lock()
+	s.inUse <- struct{}{}
 	err := s.writes.do("VACUUM", nil)
-	s.mu.Unlock()
+	<-s.inUse
 	if err != nil {
 		return err
 	}
@@ -161,8 +163,8 @@ func (s *sqlite) check() error {
 }
 
 func (s *sqlite) close() (err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.inUse <- struct{}{}
+	defer func() { <-s.inUse }()
 	for _, stmt := range s.writes.prepared.Range {
 		err = errors.Join(err, stmt.(*sql.Stmt).Close())
 	}

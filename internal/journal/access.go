@@ -30,7 +30,7 @@ func (tx *Tx) MakeAdmin(peer identity.PeerID) error {
 // RoomAdmitted reports whether a channel listens in a group.
 func (r Reader) RoomAdmitted(alias identity.Alias, channel identity.ChannelID) (bool, error) {
 	return database.Exists(r.q, `SELECT 1 FROM room_aliases a JOIN admitted_rooms d ON d.room = a.room
-		WHERE a.account = $1 AND a.realm = $2 AND a.alias = $3 AND d.channel = $4`, r.account, alias.Realm, alias.ID, channel)
+		WHERE a.account = $1 AND a.realm = $2 AND a.alias = $3 AND a.agent = $5 AND d.channel = $4`, r.account, alias.Realm, alias.ID, channel, r.agent)
 }
 
 // AdmitRoom has a channel listen in a group from now on.
@@ -69,7 +69,7 @@ func (r Reader) Pairings(now time.Time) ([]Pairing, error) {
 		return p, err
 	}, `SELECT g.code, g.channel, p.id, p.name, a.realm, a.alias, g.room, g.expires
 		FROM pairings g JOIN peers p ON p.id = g.peer JOIN peer_aliases a ON a.peer = p.id
-		WHERE g.account = $1 AND g.expires > $2 ORDER BY g.expires`, r.account, now.UnixMilli())
+		WHERE g.account = $1 AND g.expires > $2 AND (SELECT agent FROM rooms WHERE id = g.room) = $3 ORDER BY g.expires`, r.account, now.UnixMilli(), r.agent)
 }
 
 // RequestPairing stores a request, and forgets those that have expired.

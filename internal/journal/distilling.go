@@ -30,7 +30,7 @@ func (r Reader) Undistilled(agent identity.AgentID) ([]Undistilled, error) {
 			(SELECT COUNT(*) FROM reconsidered WHERE message BETWEEN r.id << 32 AND (r.id << 32) + r.head) AS again,
 			(SELECT COALESCE(SUM(last - first + 1), 0) FROM deferred WHERE first BETWEEN r.id << 32 AND (r.id << 32) + r.head) AS aged,
 			COALESCE(d.requested > d.cursor, FALSE), r.active
-		FROM rooms r LEFT JOIN distilled d ON d.room = r.id AND d.agent = $2 WHERE r.account = $1) waiting
+		FROM rooms r LEFT JOIN distilled d ON d.room = r.id AND d.agent = $2 WHERE r.account = $1 AND r.agent = $2) waiting
 		WHERE fresh + again + aged > 0 ORDER BY active DESC, id`, r.account, agent)
 }
 
@@ -139,15 +139,15 @@ func (r Reader) SetAside(limit int) ([]SetAside, error) {
 		err = row.Scan(&s.First, &s.Last, &at, &s.Cause)
 		s.Time = time.UnixMilli(at)
 		return s, err
-	}, "SELECT first, last, time, cause FROM set_aside WHERE first >> 32 IN (SELECT id FROM rooms WHERE account = $1) ORDER BY time DESC LIMIT $2", r.account, limit)
+	}, "SELECT first, last, time, cause FROM set_aside WHERE first >> 32 IN (SELECT id FROM rooms WHERE account = $1 AND agent = $3) ORDER BY time DESC LIMIT $2", r.account, limit, r.agent)
 }
 
 // RetrySetAside has every run that was set aside distilled again.
 func (tx *Tx) RetrySetAside() error {
-	const ours = "first >> 32 IN (SELECT id FROM rooms WHERE account = $1)"
+	const ours = "first >> 32 IN (SELECT id FROM rooms WHERE account = $1 AND agent = $2)"
 	return errors.Join(
-		tx.exec("INSERT INTO reconsidered SELECT m.id FROM set_aside s JOIN messages m ON m.id BETWEEN s.first AND s.last WHERE "+ours+" ON CONFLICT DO NOTHING", tx.account),
-		tx.exec("DELETE FROM set_aside WHERE "+ours, tx.account))
+		tx.exec("INSERT INTO reconsidered SELECT m.id FROM set_aside s JOIN messages m ON m.id BETWEEN s.first AND s.last WHERE "+ours+" ON CONFLICT DO NOTHING", tx.account, tx.agent),
+		tx.exec("DELETE FROM set_aside WHERE "+ours, tx.account, tx.agent))
 }
 
 // Unlearn deletes every memory of a room that may draw on a message or on later

@@ -226,7 +226,23 @@ func (j *Journal) eraseReached(ctx context.Context, t taint, turns []Turn, stopp
 			stopped(turn)
 		}
 	}
+	for i, own := 0, len(answers); i < own && err == nil; i++ {
+		var copies []identity.MessageID
+		copies, err = j.overheard(answers[i])
+		for _, id := range copies {
+			answers = append(answers, id)
+			t.add(id)
+		}
+	}
 	return more || len(answers) > 0, errors.Join(err, j.purge(ctx, t.Petition, answers))
+}
+
+// overheard lists the other agents' records of a reply, and of its later parts.
+func (r Reader) overheard(reply identity.MessageID) ([]identity.MessageID, error) {
+	return database.All(r.q, database.Value[identity.MessageID], `SELECT m.id FROM rooms r
+		JOIN room_aliases a ON a.account = r.account AND a.realm = r.realm AND a.alias = r.alias AND a.room <> r.id
+		JOIN messages m ON m.room = a.room AND m.key IN (SELECT key FROM messages WHERE id = $2 UNION SELECT key FROM message_parts WHERE room = $1 AND message = $2)
+		WHERE r.id = $1 AND r.with_peer = 0 AND m.speaker IN (SELECT id FROM peers WHERE id = m.speaker AND bot) AND m.kind = $3`, reply.Room(), reply, identity.Said)
 }
 
 // askAgain tells a bystander that an erasure has ended their request.
@@ -280,8 +296,8 @@ func (j *Journal) Expire(ctx context.Context, room identity.RoomID, before time.
 
 // ExpireTurns erases the text that turns which ended before a time still hold.
 func (j *Journal) ExpireTurns(ctx context.Context, before time.Time) error {
-	old, err := database.All(j.q, database.Value[TurnID], `SELECT t.id FROM turns t JOIN rooms r ON r.id = t.room WHERE r.account = $1 AND t.state >= 2 AND t.ended < $2
-		AND (t.reply <> '' OR t.failure <> '' OR t.id IN (SELECT turn FROM audit WHERE arguments <> ''))`, j.account, before.UnixMilli())
+	old, err := database.All(j.q, database.Value[TurnID], `SELECT t.id FROM turns t JOIN rooms r ON r.id = t.room WHERE r.account = $1 AND r.agent = $3 AND t.state >= 2 AND t.ended < $2
+		AND (t.reply <> '' OR t.failure <> '' OR t.id IN (SELECT turn FROM audit WHERE arguments <> ''))`, j.account, before.UnixMilli(), j.agent)
 	return errors.Join(err, inBatches(ctx, j, old, func(tx *Tx, batch []TurnID) error {
 		err := tx.noteErasure()
 		for _, id := range batch {

@@ -94,6 +94,6 @@ func (r Reader) FeedbackStats(room identity.RoomID, from, to time.Time) ([]Feedb
 			COUNT(*) FILTER (WHERE f.kind = 'thumb_up'), COUNT(*) FILTER (WHERE f.kind = 'thumb_down'), COUNT(*) FILTER (WHERE f.kind = 'correction'),
 			COUNT(*) FILTER (WHERE f.kind = 'repeat'), COUNT(*) FILTER (WHERE f.kind = 'rating'), COALESCE(AVG(f.score) FILTER (WHERE f.kind = 'rating'), 0)
 		FROM turns t JOIN rooms r ON r.id = t.room LEFT JOIN feedback f ON f.message = t.answer
-		WHERE r.account = $1 AND t.state = 2 AND (t.tokens > 0 OR f.kind IS NOT NULL) AND $2 IN (0, t.room) AND t.ended >= $3 AND t.ended < $4
-		GROUP BY t.channel ORDER BY t.channel`, r.account, room, from.UnixMilli(), to.UnixMilli())
+		WHERE r.account = $1 AND r.agent = $5 AND t.state = 2 AND (t.tokens > 0 OR f.kind IS NOT NULL) AND $2 IN (0, t.room) AND t.ended >= $3 AND t.ended < $4
+		GROUP BY t.channel ORDER BY t.channel`, r.account, room, from.UnixMilli(), to.UnixMilli(), r.agent)
 }

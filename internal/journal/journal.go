@@ -19,7 +19,9 @@ import (
 // ErrNotFound means that no such peer, room, message or turn is stored.
 var ErrNotFound = database.ErrNotFound
 
-// A Journal is one account's part of the database. It is safe for concurrent use.
+// A Journal is one account's part of the database, as one of its agents sees it.
+// Rooms and their work are listed for that agent alone; people, and anything
+// that is asked for by our own ID, are the account's. It is safe for concurrent use.
 type Journal struct {
 	Reader
 	db *database.DB
@@ -29,11 +31,17 @@ type Journal struct {
 type Reader struct {
 	q       database.Querier
 	account identity.AccountID
+	agent   identity.AgentID
 }
 
-// New returns an account's journal.
+// New returns the journal of an account's default agent.
 func New(db *database.DB, account identity.AccountID) *Journal {
-	return &Journal{Reader{db, account}, db}
+	return &Journal{Reader{db, account, identity.DefaultAgent}, db}
+}
+
+// For returns the journal of another agent of the account.
+func (j *Journal) For(agent identity.AgentID) *Journal {
+	return &Journal{Reader{j.db, j.account, agent}, j.db}
 }
 
 // Installation is a random ID of the database, for naming things outside it.
@@ -60,12 +68,21 @@ type Tx struct {
 // once, as database.DB.Write explains.
 func (j *Journal) Write(ctx context.Context, change func(tx *Tx) error) error {
 	return j.db.Write(ctx, func(db database.Tx) error {
-		tx := &Tx{Reader: Reader{db, j.account}, db: db, Now: time.Now()}
+		tx := &Tx{Reader: Reader{db, j.account, j.agent}, db: db, Now: time.Now()}
 		if err := change(tx); err != nil {
 			return err
 		}
 		return tx.saveRooms()
 	})
+}
+
+// As runs change as another agent of the account, in the same transaction.
+func (tx *Tx) As(agent identity.AgentID, change func(tx *Tx) error) error {
+	other := &Tx{Reader: Reader{tx.db, tx.account, agent}, db: tx.db, Now: tx.Now}
+	if err := change(other); err != nil {
+		return err
+	}
+	return other.saveRooms()
 }
 
 func (tx *Tx) exec(query string, args ...any) error { return tx.db.Do(query, args...) }

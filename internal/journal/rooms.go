@@ -9,10 +9,10 @@ import (
 	"vikingbot/internal/database"
 )
 
-const roomColumns = "r.id, r.account, r.realm, r.alias, r.channel, r.name, r.with_peer, r.workspace, r.public, r.makeup, r.head, r.revision"
+const roomColumns = "r.id, r.account, r.agent, r.realm, r.alias, r.channel, r.name, r.with_peer, r.workspace, r.public, r.makeup, r.head, r.revision"
 
 func scanRoomAnd(row database.Row, more ...any) (r identity.Room, err error) {
-	err = row.Scan(append([]any{(*int64)(&r.ID), (*string)(&r.Account), (*string)(&r.Alias.Realm), &r.Alias.ID, (*string)(&r.Channel), &r.Name,
+	err = row.Scan(append([]any{(*int64)(&r.ID), (*string)(&r.Account), (*string)(&r.Agent), (*string)(&r.Alias.Realm), &r.Alias.ID, (*string)(&r.Channel), &r.Name,
 		(*int64)(&r.With), &r.Audience.Workspace, &r.Audience.Public, &r.Audience.Makeup, (*int64)(&r.Head), &r.Revision}, more...)...)
 	return r, err
 }
@@ -22,7 +22,7 @@ func scanRoom(row database.Row) (identity.Room, error) { return scanRoomAnd(row)
 // Room finds a room by any ID that its platform has given it.
 func (r Reader) Room(alias identity.Alias) (identity.Room, error) {
 	return database.One(r.q, scanRoom, "SELECT "+roomColumns+` FROM room_aliases a JOIN rooms r ON r.id = a.room
-		WHERE a.account = $1 AND a.realm = $2 AND a.alias = $3`, r.account, alias.Realm, alias.ID)
+		WHERE a.account = $1 AND a.realm = $2 AND a.alias = $3 AND a.agent = $4`, r.account, alias.Realm, alias.ID, r.agent)
 }
 
 // RoomByID finds a room by our own ID.
@@ -45,8 +45,8 @@ func scanListing(row database.Row) (Listing, error) {
 // Rooms lists the rooms of one channel, or with "" of all, latest first.
 func (r Reader) Rooms(channel identity.ChannelID) ([]Listing, error) {
 	return database.All(r.q, scanListing, "SELECT "+roomColumns+`, r.created, r.active FROM rooms r
-		WHERE r.account = $1 AND r.alias <> '' AND ($2 IN ('', r.channel) OR EXISTS (SELECT 1 FROM admitted_rooms a WHERE a.room = r.id AND a.channel = $2))
-		ORDER BY r.active DESC, r.id DESC`, r.account, channel)
+		WHERE r.account = $1 AND r.agent = $3 AND r.alias <> '' AND ($2 IN ('', r.channel) OR EXISTS (SELECT 1 FROM admitted_rooms a WHERE a.room = r.id AND a.channel = $2))
+		ORDER BY r.active DESC, r.id DESC`, r.account, channel, r.agent)
 }
 
 // Listing returns one room's times.
@@ -56,12 +56,23 @@ func (r Reader) Listing(id identity.RoomID) (Listing, error) {
 
 // PublicRooms lists a workspace's public groups.
 func (r Reader) PublicRooms(workspace string) ([]identity.Room, error) {
-	return database.All(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.account = $1 AND r.workspace = $2 AND r.public", r.account, workspace)
+	return database.All(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.account = $1 AND r.workspace = $2 AND r.public AND r.agent = $3", r.account, workspace, r.agent)
 }
 
-// DMs lists a peer's latest DMs.
+// DMs lists a peer's latest DMs with the agent.
 func (r Reader) DMs(peer identity.PeerID, limit int) ([]identity.Room, error) {
-	return database.All(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.with_peer = $1 ORDER BY r.active DESC LIMIT $2", peer, limit)
+	return database.All(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.with_peer = $1 AND r.agent = $3 ORDER BY r.active DESC LIMIT $2", peer, limit, r.agent)
+}
+
+// OthersDMs lists a peer's latest DMs with the account's other agents.
+func (r Reader) OthersDMs(peer identity.PeerID, limit int) ([]identity.Room, error) {
+	return database.All(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.with_peer = $1 AND r.agent <> $3 ORDER BY r.active DESC LIMIT $2", peer, limit, r.agent)
+}
+
+// Hearers lists the account's other agents that have a room of this alias.
+func (r Reader) Hearers(alias identity.Alias) ([]identity.AgentID, error) {
+	return database.All(r.q, database.Value[identity.AgentID],
+		"SELECT agent FROM room_aliases WHERE account = $1 AND realm = $2 AND alias = $3 AND agent <> $4 ORDER BY agent", r.account, alias.Realm, alias.ID, r.agent)
 }
 
 // A Haunt is a group that a peer may be able to read.
@@ -81,8 +92,8 @@ func (r Reader) Haunts(peer identity.PeerID, channel identity.ChannelID) ([]Haun
 		}
 		return h, err
 	}, "SELECT "+roomColumns+`, COALESCE(m.since, 0) FROM rooms r LEFT JOIN members m ON m.room = r.id AND m.peer = $1 AND m.present
-		WHERE r.with_peer = 0 AND r.account = $2 AND r.channel = $3 AND r.head > 0
-		ORDER BY m.since IS NULL, r.active DESC`, peer, r.account, channel)
+		WHERE r.with_peer = 0 AND r.account = $2 AND r.agent = $4 AND r.channel = $3 AND r.head > 0
+		ORDER BY m.since IS NULL, r.active DESC`, peer, r.account, channel, r.agent)
 }
 
 // Threads lists a room's threads that have a message since a time.
@@ -161,17 +172,17 @@ func (tx *Tx) Describe(now identity.Room) (identity.Room, error) {
 }
 
 func (tx *Tx) addRoom(room identity.Room) (_ identity.Room, err error) {
-	room.Account = tx.account
+	room.Account, room.Agent = tx.account, tx.agent
 	room.ID, err = database.One(tx.q, database.Value[identity.RoomID],
-		`INSERT INTO rooms (account, realm, alias, channel, name, with_peer, workspace, public, makeup, created, active)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10) RETURNING id`,
+		`INSERT INTO rooms (account, realm, alias, channel, name, with_peer, workspace, public, makeup, created, active, agent)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11) RETURNING id`,
 		room.Account, room.Alias.Realm, room.Alias.ID, room.Channel, room.Name, room.With,
-		room.Audience.Workspace, room.Audience.Public, room.Audience.Makeup, tx.Now.UnixMilli())
+		room.Audience.Workspace, room.Audience.Public, room.Audience.Makeup, tx.Now.UnixMilli(), room.Agent)
 	if err != nil {
 		return room, err
 	}
 	remember(&tx.rooms, room.Alias, &openRoom{Room: room})
-	return room, tx.exec("INSERT INTO room_aliases VALUES ($1, $2, $3, $4)", tx.account, room.Alias.Realm, room.Alias.ID, room.ID)
+	return room, tx.exec("INSERT INTO room_aliases VALUES ($1, $2, $3, $4, $5)", tx.account, room.Alias.Realm, room.Alias.ID, tx.agent, room.ID)
 }
 
 // Move gives a room a new platform ID; the old one still finds it. If messages
@@ -193,7 +204,7 @@ func (tx *Tx) Move(from, to identity.Alias) error {
 	}
 	return errors.Join(
 		tx.saveRooms(),
-		tx.exec("INSERT INTO room_aliases VALUES ($1, $2, $3, $4)", tx.account, to.Realm, to.ID, room.ID),
+		tx.exec("INSERT INTO room_aliases VALUES ($1, $2, $3, $4, $5)", tx.account, to.Realm, to.ID, tx.agent, room.ID),
 		tx.exec("UPDATE rooms SET realm = $2, alias = $3 WHERE id = $1", room.ID, to.Realm, to.ID))
 }
 

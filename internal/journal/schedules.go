@@ -63,6 +63,9 @@ const (
 const selectSchedules = `SELECT id, name, errand, timing, checklist, created, next, requested, pause, turn, last,
 	failure, failures, silences FROM schedules `
 
+// agentsOwn narrows schedules to those of the agent in $1.
+const agentsOwn = "(SELECT agent FROM rooms WHERE id = schedules.room) = $1"
+
 func scanSchedule(row database.Row) (s Schedule, err error) {
 	var errand, timing string
 	var created, next, last int64
@@ -83,12 +86,12 @@ func millisOrZero(t time.Time) int64 { return max(t.UnixMilli(), 0) }
 
 // Schedule finds a schedule.
 func (r Reader) Schedule(id ScheduleID) (Schedule, error) {
-	return database.One(r.q, scanSchedule, selectSchedules+"WHERE id = $1 AND account = $2", id, r.account)
+	return database.One(r.q, scanSchedule, selectSchedules+"WHERE "+agentsOwn+" AND account = $2 AND id = $3", r.agent, r.account, id)
 }
 
 // Schedules lists every schedule and heartbeat, oldest first.
 func (r Reader) Schedules() ([]Schedule, error) {
-	return database.All(r.q, scanSchedule, selectSchedules+"WHERE account = $1 ORDER BY id", r.account)
+	return database.All(r.q, scanSchedule, selectSchedules+"WHERE "+agentsOwn+" AND account = $2 ORDER BY id", r.agent, r.account)
 }
 
 // SchedulesIn lists a room's schedules, oldest first, without its heartbeat.
@@ -109,9 +112,9 @@ func (r Reader) Heartbeat(room identity.RoomID) (Schedule, error) {
 // PendingSchedules lists those that are running, requested, or due by a time.
 // It reads no others.
 func (r Reader) PendingSchedules(by time.Time) ([]Schedule, error) {
-	return database.All(r.q, scanSchedule, selectSchedules+`WHERE id IN (
-		SELECT id FROM schedules WHERE account = $1 AND next > 0 AND pause = '' AND next <= $2 UNION ALL
-		SELECT id FROM schedules WHERE account = $1 AND (turn > 0 OR requested)) ORDER BY next, id`, r.account, by.UnixMilli())
+	return database.All(r.q, scanSchedule, selectSchedules+"WHERE "+agentsOwn+` AND id IN (
+		SELECT id FROM schedules WHERE account = $2 AND next > 0 AND pause = '' AND next <= $3 UNION ALL
+		SELECT id FROM schedules WHERE account = $2 AND (turn > 0 OR requested)) ORDER BY next, id`, r.agent, r.account, by.UnixMilli())
 }
 
 // lastSpoken is the time of a person's latest message in room r.
@@ -125,8 +128,8 @@ func (r Reader) SpokenSince(room identity.RoomID, since time.Time) (bool, error)
 	if room == 0 {
 		last = math.MaxInt64
 	}
-	return database.Exists(r.q, "SELECT 1 FROM rooms r WHERE r.id BETWEEN $1 AND $2 AND r.account = $3 AND r.active >= $4 AND "+
-		lastSpoken+" >= $4 LIMIT 1", room, last, r.account, since.UnixMilli())
+	return database.Exists(r.q, "SELECT 1 FROM rooms r WHERE r.id BETWEEN $1 AND $2 AND r.account = $3 AND r.agent = $5 AND r.active >= $4 AND "+
+		lastSpoken+" >= $4 LIMIT 1", room, last, r.account, since.UnixMilli(), r.agent)
 }
 
 // AddSchedule stores a schedule that has not run, and returns its ID.

@@ -67,7 +67,7 @@ func (tx *Tx) Audit(e Entry) error {
 }
 
 const selectEntries = `SELECT a.time, a.room, a.peer, COALESCE(p.name, ''), a.turn, a.call, a.tool, a.event, a.code, a.arguments
-	FROM audit a JOIN rooms r ON r.id = a.room AND r.account = $1 LEFT JOIN peers p ON p.id = a.peer `
+	FROM audit a JOIN rooms r ON r.id = a.room AND r.account = $1 AND r.agent = $2 LEFT JOIN peers p ON p.id = a.peer `
 
 func scanEntry(row database.Row) (e Entry, err error) {
 	var at int64
@@ -78,17 +78,17 @@ func scanEntry(row database.Row) (e Entry, err error) {
 
 // AuditOf lists what has happened to a turn's calls, in order.
 func (r Reader) AuditOf(turn TurnID) ([]Entry, error) {
-	return database.All(r.q, scanEntry, selectEntries+"WHERE a.turn = $2 ORDER BY a.id", r.account, turn)
+	return database.All(r.q, scanEntry, selectEntries+"WHERE a.turn = $3 ORDER BY a.id", r.account, r.agent, turn)
 }
 
 // AuditLog lists the latest entries, latest first.
 func (r Reader) AuditLog(limit int) ([]Entry, error) {
-	return database.All(r.q, scanEntry, selectEntries+"ORDER BY a.id DESC LIMIT $2", r.account, limit)
+	return database.All(r.q, scanEntry, selectEntries+"ORDER BY a.id DESC LIMIT $3", r.account, r.agent, limit)
 }
 
 // Requests lists the calls that wait for approval at a time, oldest first.
 func (r Reader) Requests(now time.Time) ([]Entry, error) {
-	return database.All(r.q, scanEntry, selectEntries+`WHERE a.turn IN (SELECT id FROM turns WHERE state < 2 AND due > $2) AND a.event = 'requested'
+	return database.All(r.q, scanEntry, selectEntries+`WHERE a.turn IN (SELECT id FROM turns WHERE state < 2 AND due > $3) AND a.event = 'requested'
 		AND NOT EXISTS (SELECT 1 FROM audit d WHERE d.turn = a.turn AND d.code = a.code AND d.event IN ('approved', 'denied', 'expired')) ORDER BY a.id`,
-		r.account, now.UnixMilli())
+		r.account, r.agent, now.UnixMilli())
 }

@@ -56,7 +56,7 @@ func (r Reader) TurnFor(question identity.MessageID, channel identity.ChannelID)
 
 // Failures lists the latest turns in which something went wrong.
 func (r Reader) Failures(limit int) ([]Turn, error) {
-	return database.All(r.q, scanTurn, selectTurns+"JOIN rooms r ON r.id = t.room WHERE t.failure <> '' AND r.account = $1 ORDER BY t.id DESC LIMIT $2", r.account, limit)
+	return database.All(r.q, scanTurn, selectTurns+"JOIN rooms r ON r.id = t.room WHERE t.failure <> '' AND r.account = $1 AND r.agent = $3 ORDER BY t.id DESC LIMIT $2", r.account, limit, r.agent)
 }
 
 // A Backlog is a queue's unfinished turns.
@@ -70,8 +70,8 @@ func (r Reader) Backlogs() ([]Backlog, error) {
 	return database.All(r.q, func(row database.Row) (b Backlog, err error) {
 		err = row.Scan(&b.Queue.Room, &b.Queue.Lane, &b.Turns)
 		return b, err
-	}, `SELECT t.room, t.lane, COUNT(*) FROM turns t WHERE t.state < 2 AND (SELECT account FROM rooms WHERE id = t.room) = $1
-		GROUP BY t.room, t.lane ORDER BY MIN(t.id)`, r.account)
+	}, `SELECT t.room, t.lane, COUNT(*) FROM turns t WHERE t.state < 2 AND t.agent = $2 AND (SELECT account FROM rooms WHERE id = t.room) = $1
+		GROUP BY t.room, t.lane ORDER BY MIN(t.id)`, r.account, r.agent)
 }
 
 // Busy reports whether a room has an unfinished turn that answers a message now.

@@ -36,8 +36,8 @@ func (r Reader) Unembedded(model string) ([]VectorCursor, error) {
 		err = row.Scan(&c.Room, &c.Seq, &c.Revision)
 		return c, err
 	}, `SELECT r.id, COALESCE(c.seq, 0), COALESCE(c.revision, 0) FROM rooms r LEFT JOIN vector_cursors c ON c.room = r.id AND c.model = $2
-		WHERE r.account = $1 AND r.head > 0 AND (c.room IS NULL OR c.seq < r.head OR c.revision < r.revision)
-		ORDER BY r.active DESC, r.id`, r.account, model)
+		WHERE r.account = $1 AND r.agent = $3 AND r.head > 0 AND (c.room IS NULL OR c.seq < r.head OR c.revision < r.revision)
+		ORDER BY r.active DESC, r.id`, r.account, model, r.agent)
 }
 
 // SaveVectors moves a cursor, and stores vectors that were made from messages

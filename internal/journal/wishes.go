@@ -97,7 +97,7 @@ const (
 
 // Petition stores a petition as of now.
 func (tx *Tx) Petition(p Petition) error {
-	return tx.exec("INSERT INTO petitions (account, kind, peers, turn, time) VALUES ($1, $2, $3, $4, $5)", tx.account, p.Kind, encode(p.Peers), p.Turn, tx.Now.UnixMilli())
+	return tx.exec("INSERT INTO petitions (account, kind, peers, turn, time, agent) VALUES ($1, $2, $3, $4, $5, $6)", tx.account, p.Kind, encode(p.Peers), p.Turn, tx.Now.UnixMilli(), tx.agent)
 }
 
 // Petitions lists those that are not done, oldest first.
@@ -108,7 +108,7 @@ func (r Reader) Petitions() ([]Petition, error) {
 		err = row.Scan(&p.ID, &p.Kind, &peers, &p.Turn, &at)
 		p.Time = time.UnixMilli(at)
 		return p, errors.Join(err, decode(peers, &p.Peers))
-	}, "SELECT id, kind, peers, turn, time FROM petitions WHERE account = $1 ORDER BY id", r.account)
+	}, "SELECT id, kind, peers, turn, time FROM petitions WHERE account = $1 AND agent = $2 ORDER BY id", r.account, r.agent)
 }
 
 // Fulfil ends a petition, and puts reply in the outbox if its turn still waits.

@@ -41,17 +41,18 @@ func (l *Library) Remind(_ context.Context, turn identity.Turn, q memoryclient.Q
 	all := scorePassages(shelves, r.analyzer.question(q).terms)
 
 	// What bears on the question leads, and then the latest.
-	speaker := turn.Speaker().ID
 	var known []*identity.Memory
 	for _, s := range shelves {
-		for _, i := range s.personal[speaker] {
-			if s.shows(i) {
-				known = append(known, &s.memories[i])
+		for speaker := range turn.SpeakerIDs() {
+			for _, i := range s.personal[speaker] {
+				if s.shows(i) {
+					known = append(known, &s.memories[i])
+				}
 			}
 		}
 	}
 	slices.SortStableFunc(known, func(a, b *identity.Memory) int { return b.Time.Compare(a.Time) })
-	about := topMatches(all, candidates, func(m *identity.Memory) bool { return m.Type.Personal() && m.Peer.ID == speaker })
+	about := topMatches(all, candidates, func(m *identity.Memory) bool { return m.Type.Personal() && turn.IsSpeaker(m.Peer.ID) })
 	for _, m := range known[:min(len(known), candidates)] {
 		about = append(about, memoryclient.Match{Memory: *m, Score: 1})
 	}

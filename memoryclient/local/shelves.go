@@ -112,5 +112,8 @@ func (s *shelves) stocks(turn identity.Turn, changes []journal.ShelfChange) map[
 	for grant := range turn.Grants() {
 		want(grant.Room.ID)
 	}
+	for room := range turn.Lent() {
+		want(room)
+	}
 	return stocks
 }

@@ -17,15 +17,15 @@ import (
 	"vikingbot/runtime/window"
 )
 
-func (a *App) newAgent(persona string, cache window.Cache) *runtime.Agent {
+func (a *App) newAgent(id identity.AgentID) *runtime.Agent {
 	config := a.Config
 	agent := &runtime.Agent{
-		ID: identity.DefaultAgent, Persona: persona, Skills: a.Skills.Prompt, Zone: config.Location,
+		ID: id, Persona: opening(a.Config, a.persona), Skills: a.Skills.Prompt, Zone: config.Location,
 		MaxIterations: config.MaxToolIterations, RecallChars: config.RecallChars,
 		Tools: a.tools(), Sources: []tools.Source{tools.Exec(a.Sandbox), a.MCP},
 		Policy: config.Policy, ReadOnly: config.Mode == configs.ReadOnly, NoRecall: !config.Memory.Recall,
-		Journal: a.Journal, Window: window.New(a.Journal, cache), Memory: a.Memory, Library: a.Library, Sandbox: a.Sandbox,
-		Meter: budget.NewMeter(a.Journal, config.Budget, config.Location), Log: a.Log,
+		Journal: a.Journal, Window: window.New(a.Journal, a.windows), Memory: a.Memory, Library: a.Library, Sandbox: a.Sandbox,
+		Meter: a.meter(), Log: a.Log,
 	}
 	if len(config.Model.Credentials) > 0 {
 		agent.Model = llm.New(config.Model, a.Log)
@@ -37,6 +37,16 @@ func (a *App) newAgent(persona string, cache window.Cache) *runtime.Agent {
 		agent.Transcriber = llm.NewTranscriber(*config.Transcription)
 	}
 	return agent
+}
+
+// meter is the account's one, since its agents spend from the same purses.
+func (a *App) meter() *budget.Meter {
+	for _, other := range a.Agents {
+		if other.Account == a.Account {
+			return other.Agent.Meter
+		}
+	}
+	return budget.NewMeter(a.Journal, a.Config.Budget, a.Config.Location)
 }
 
 // tools are those that are always on offer, in the order that the model sees.
@@ -86,7 +96,7 @@ func (a *App) newScheduler() *schedule.Scheduler {
 		Every: a.Config.Heartbeat,
 		File:  filepath.Join(a.Config.PersonaDir(), schedule.FileName),
 		Rooms: func() ([]identity.RoomID, error) {
-			return a.Sandbox.RoomsWith(identity.DefaultAccount, a.Agent.ID, schedule.FileName)
+			return a.Sandbox.RoomsWith(a.Account, a.Agent.ID, schedule.FileName)
 		},
 		Read: func(room identity.Room) ([]byte, error) {
 			return a.Sandbox.Workspace(identity.NewTurn(identity.Origin{Agent: a.Agent.ID, Room: room}, nil, nil)).ReadFile(schedule.FileName)

@@ -1,19 +1,17 @@
-// Package app wires the settings into a working bot.
 package app
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 
 	"vikingbot/configs"
 	"vikingbot/gateway"
 	"vikingbot/identity"
-	"vikingbot/internal/database"
-	"vikingbot/internal/embed"
 	"vikingbot/internal/journal"
 	"vikingbot/memoryclient/local"
 	"vikingbot/memoryclient/resource"
@@ -21,13 +19,13 @@ import (
 	"vikingbot/runtime/distil"
 	"vikingbot/runtime/skills"
 	"vikingbot/runtime/tools/mcp"
-	"vikingbot/runtime/window"
 	"vikingbot/sandbox"
 )
 
-// An App is one installation, opened. Any number of processes may open it at
-// once, to read and to import; only one may Run it.
+// An App is one agent's parts. Running or closing it acts on its whole Installation.
 type App struct {
+	*Installation
+	Account identity.AccountID
 	Config  *configs.Config
 	Journal *journal.Journal
 	Memory  *local.Store
@@ -44,43 +42,44 @@ type App struct {
 	Logins    []gateway.Login
 	Log       *slog.Logger
 
-	db         *database.DB
 	persona    configs.Persona
 	distilling chan struct{}
-	// redis is nil unless configured.
-	redis *window.Redis
 }
 
-// Open opens the database and makes every part. It uses no network.
-func Open(ctx context.Context, config *configs.Config, log *slog.Logger) (*App, error) {
+func (in *Installation) newApp(config *configs.Config, log *slog.Logger) (*App, error) {
 	persona, err := config.Persona()
 	if err != nil {
 		return nil, err
 	}
-	db, err := database.Open(ctx, config.DataDir)
-	if err != nil {
-		return nil, err
-	}
-	a := &App{Config: config, Journal: journal.New(db, identity.DefaultAccount), Logins: logins(config, log), Log: log, db: db, persona: persona}
-	cache, err := a.windowCache()
-	if err != nil {
-		return nil, errors.Join(err, a.Close())
-	}
-	a.Memory = local.New(a.Journal, log)
-	if config.Embedding != nil {
-		a.Memory.UseEmbedder(embed.New(*config.Embedding, modelFolder(config), log))
+	account, agent, _ := strings.Cut(config.ID(), "/")
+	a := &App{Installation: in, Config: config, Account: identity.AccountID(account), Logins: logins(config, log), Log: log, persona: persona}
+	a.Journal = journal.New(in.db, a.Account).For(identity.AgentID(agent))
+	if a.Memory = local.New(a.Journal, log); in.embedder != nil {
+		a.Memory.UseEmbedder(in.embedder)
 	}
 	a.Library = local.NewLibrary(a.Journal, map[string]string{"identity": persona.Identity, "soul": persona.Soul})
 	a.Resources = &resource.Keeper{Journal: a.Journal, Library: a.Library}
 	a.Sandbox = sandbox.New(config.Sandbox, config.DataDir, config.Path)
 	a.Skills, a.MCP = skills.New(a.Sandbox, log), mcp.New(config.Tools.MCP, log)
-	a.Agent = a.newAgent(opening(persona), cache)
+	a.Agent = a.newAgent(identity.AgentID(agent))
 	options := gateway.Options{Config: config, Agent: a.Agent, Logins: a.Logins, Observe: a.Memory.Observe, Forget: a.forgetRoom, Log: log}
 	if a.Distiller = a.newDistiller(); a.Distiller != nil {
 		a.distilling, options.Distil = make(chan struct{}, 1), a.distilNow
 	}
+	if slices.ContainsFunc(in.configs, func(c *configs.Config) bool { return c != config && c.Account == config.Account }) {
+		options.Colleagues = a.colleague
+	}
 	a.Gateway = gateway.New(options)
 	return a, nil
+}
+
+func (a *App) colleague(agent identity.AgentID) *gateway.Gateway {
+	for _, other := range a.Agents {
+		if other.Account == a.Account && other.Agent.ID == agent {
+			return other.Gateway
+		}
+	}
+	return nil
 }
 
 // modelFolder is where fetched models are kept: in the user's cache if there is
@@ -92,24 +91,11 @@ func modelFolder(config *configs.Config) string {
 	return filepath.Join(config.DataDir, "models")
 }
 
-func (a *App) windowCache() (window.Cache, error) {
-	if a.Config.RedisURL == "" {
-		return window.InProcess(), nil
-	}
-	installation, err := a.Journal.Installation()
-	if err != nil {
-		return nil, err
-	}
-	a.redis, err = window.OnRedis(a.Config.RedisURL, installation, a.Log)
-	return a.redis, err
-}
-
 func (a *App) forgetRoom(room identity.RoomID) error {
-	return a.Sandbox.RemoveRoom(identity.DefaultAccount, room)
+	return a.Sandbox.RemoveRoom(a.Account, room)
 }
 
-// Run runs the channels, the turns and all background work until ctx ends.
-func (a *App) Run(ctx context.Context) error {
+func (a *App) run(ctx context.Context) error {
 	if err := a.mirror(ctx); err != nil {
 		return err
 	}
@@ -127,18 +113,4 @@ func (a *App) Run(ctx context.Context) error {
 		background.Go(func() { a.Distiller.Run(ctx, a.distilling) })
 	}
 	return a.Gateway.Run(ctx)
-}
-
-// CheckStore tests that the database is whole and can be written.
-func (a *App) CheckStore(ctx context.Context) error { return a.db.Check(ctx) }
-
-// CheckRedis tests that the configured Redis answers.
-func (a *App) CheckRedis(ctx context.Context) error { return a.redis.Ping(ctx) }
-
-// Close releases the database and connections.
-func (a *App) Close() (err error) {
-	if a.redis != nil {
-		err = a.redis.Close()
-	}
-	return errors.Join(err, a.db.Close())
 }

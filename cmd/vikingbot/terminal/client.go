@@ -79,6 +79,7 @@ func (c *chat) post(ctx context.Context, message string) (io.ReadCloser, error) 
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("X-VikingBot-Agent", c.Agent)
 	if c.Token != "" {
 		request.Header.Set("X-Gateway-Token", c.Token)
 	}

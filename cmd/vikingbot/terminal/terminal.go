@@ -21,6 +21,7 @@ import (
 // Options says whom to talk to, as whom, and how to show the replies.
 type Options struct {
 	URL, Token  string // the gateway's root, and its token if it asks for one
+	Agent       string // "account/agent"; empty for the gateway's first
 	Session     string
 	Room        string // a group room to talk in, in place of Session
 	Sender      string

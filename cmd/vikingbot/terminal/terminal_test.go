@@ -13,7 +13,6 @@ import (
 
 	"vikingbot/cmd/vikingbot/app/apptest"
 	"vikingbot/cmd/vikingbot/terminal"
-	"vikingbot/gateway/api"
 	"vikingbot/internal/standin/modeltest"
 )
 
@@ -37,7 +36,7 @@ func same[T comparable](t *testing.T, got, want T) {
 // gateway is a real one, on a scripted model.
 func gateway(t *testing.T, script func(modeltest.Request) modeltest.Reply) terminal.Options {
 	b := apptest.Start(t, modeltest.Start(t, script), apptest.Object{"gateway": apptest.Object{"token": "secret"}})
-	o := scripted(t, api.New(api.Options{Gateway: b.Gateway, Journal: b.Journal, Config: b.Config, Log: b.Log}).ServeHTTP)
+	o := scripted(t, b.Handler("").ServeHTTP)
 	o.Token = "secret"
 	return o
 }

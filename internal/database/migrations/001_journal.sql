@@ -31,6 +31,7 @@ CREATE INDEX peer_aliases_by_peer ON peer_aliases (peer);
 CREATE TABLE rooms (
     id        INTEGER PRIMARY KEY AUTOINCREMENT, -- never reused: caches are keyed by it
     account   TEXT NOT NULL,
+    agent     TEXT NOT NULL, -- each keeps its own record of what it hears
     realm     TEXT NOT NULL,
     alias     TEXT NOT NULL,
     channel   TEXT NOT NULL,
@@ -44,15 +45,16 @@ CREATE TABLE rooms (
     created   INTEGER NOT NULL,
     active    INTEGER NOT NULL
 );
-CREATE INDEX rooms_by_reader ON rooms (with_peer, account, channel);
+CREATE INDEX rooms_by_reader ON rooms (with_peer, account, agent, channel);
 CREATE INDEX rooms_by_workspace ON rooms (account, workspace) WHERE public;
 
 CREATE TABLE room_aliases (
     account TEXT NOT NULL,
     realm   TEXT NOT NULL,
     alias   TEXT NOT NULL,
+    agent   TEXT NOT NULL,
     room    INTEGER NOT NULL,
-    PRIMARY KEY (account, realm, alias)
+    PRIMARY KEY (account, realm, alias, agent)
 ) WITHOUT ROWID;
 
 -- Who has been seen where. This grants nothing: the platform is asked.

@@ -30,6 +30,7 @@ CREATE TABLE link_offers (
 CREATE TABLE petitions (
     id      INTEGER PRIMARY KEY AUTOINCREMENT,
     account TEXT NOT NULL,
+    agent   TEXT NOT NULL, -- who carries it out
     kind    TEXT NOT NULL,
     peers   TEXT NOT NULL, -- JSON
     turn    INTEGER NOT NULL,

@@ -1,0 +1,24 @@
+package app
+
+import (
+	"net/http"
+
+	"vikingbot/gateway/access"
+	"vikingbot/gateway/api"
+)
+
+// Guard admits HTTP callers to the installation's agents.
+func (in *Installation) Guard() *access.Guard {
+	guard := &access.Guard{Token: in.Agents[0].Config.Gateway.Token}
+	for _, a := range in.Agents {
+		guard.Seats = append(guard.Seats, &access.Seat{Config: a.Config, Gateway: a.Gateway, Journal: a.Journal, Agent: a.Agent, Resources: a.Resources})
+	}
+	return guard
+}
+
+// Handler serves every HTTP route of every agent.
+func (in *Installation) Handler(version string) http.Handler {
+	guard, mux := in.Guard(), http.NewServeMux()
+	mux.Handle("/", api.New(api.Options{Guard: guard, Version: version, Log: in.log}))
+	return mux
+}
