@@ -47,6 +47,10 @@ type Memory struct {
 	Recall bool `conf:"recall"`
 	// Sync has messages distilled into memories.
 	Sync bool `conf:"sync"`
+	// OnRequest has that done only when someone asks for it.
+	OnRequest bool `conf:"on_request"`
+	// Pinned are files of a conversation's workspace that each of its prompts holds.
+	Pinned []string `conf:"pinned_files"`
 	// RetentionDays is how long messages are kept; zero is for ever.
 	RetentionDays int `conf:"retention_days"`
 	// MirrorChars is the size from which a document in the persona's folder is

@@ -44,6 +44,8 @@ type Agent struct {
 	Policy      configs.Policy
 	// Sandbox, if set, is where attachments are saved for tools.
 	Sandbox *sandbox.Sandbox
+	// Pinned names files of a turn's workspace there that its prompt holds.
+	Pinned []string
 	// ReadOnly withholds every tool that changes something.
 	ReadOnly bool
 	// NoRecall leaves memory out of prompts, though tools can still read it.

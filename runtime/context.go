@@ -34,6 +34,7 @@ func (w *work) gather(ctx context.Context) error {
 	for _, a := range c.attachments {
 		w.vouched = append(w.vouched, a.text)
 	}
+	c.attachments = append(c.attachments, w.readPinned(ctx)...) // the model may have written these, so they vouch for nothing
 	if !w.NoRecall {
 		w.recall(ctx)
 	}

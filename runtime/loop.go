@@ -14,7 +14,8 @@ import (
 // maxShrinks bounds the retries of a request that overflows.
 const maxShrinks = 3
 
-var errNoAnswer = errors.New("the model gave no answer")
+// ErrNoAnswer means that the model was reached, and wrote nothing.
+var ErrNoAnswer = errors.New("the model gave no answer")
 
 //go:embed rules.md
 var rules string
@@ -68,7 +69,7 @@ func (w *work) converse(ctx context.Context) error {
 		}
 		iteration++
 	}
-	return fmt.Errorf("%w in %d calls", errNoAnswer, w.MaxIterations)
+	return fmt.Errorf("%w in %d calls", ErrNoAnswer, w.MaxIterations)
 }
 
 // judge asks the cheaper model, if there is one, whether to speak unasked.
@@ -85,7 +86,7 @@ func (w *work) conclude(response llm.Response) error {
 	text := strings.TrimSpace(response.Message.Text)
 	switch {
 	case text == "":
-		return errNoAnswer
+		return ErrNoAnswer
 	case isSilence(text):
 		return nil
 	case mayBeSilence(text):

@@ -80,7 +80,7 @@ func (g *Guard) checkOperator(r *http.Request, token, bearer string) *Refusal {
 	const fix = "Send an API key or the value of bot.gateway.token, as " + TokenHeader + " or as a Bearer token. For ov, set gateway_token in ovcli.conf."
 	switch {
 	case g.Token == "":
-		if cause := whyNotLocal(r); cause != "" {
+		if cause := WhyNotLocal(r); cause != "" {
 			return &Refusal{http.StatusForbidden, "Without a token only direct local callers are served, and this request " + cause +
 				". Call 127.0.0.1 directly, or set bot.gateway.token and send it as " + TokenHeader + "."}
 		}

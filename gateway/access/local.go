@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// whyNotLocal says what shows that a request was made by or for someone other
+// WhyNotLocal says what shows that a request was made by or for someone other
 // than a program on this machine. It is empty if nothing does.
-func whyNotLocal(r *http.Request) string {
+func WhyNotLocal(r *http.Request) string {
 	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
 	switch {
 	case !IsLoopback(r.RemoteAddr):

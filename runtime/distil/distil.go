@@ -50,6 +50,8 @@ type Distiller struct {
 	Library memoryclient.Library
 	// Every is how many messages make a busy room due, and one batch.
 	Every int
+	// OnRequest has Run leave every room until it is asked for.
+	OnRequest bool
 	Zone  *time.Location
 	Meter *budget.Meter
 	Log   *slog.Logger
@@ -135,7 +137,7 @@ func (d *Distiller) due(quietSince time.Time, thrifty bool, dropped map[identity
 	var later []journal.Undistilled
 	for _, u := range waiting {
 		switch {
-		case dropped[u.Room]:
+		case dropped[u.Room], thrifty && d.OnRequest && !u.Asked:
 		case u.Asked, u.New+u.Again >= d.Every, u.New+u.Again > 0 && !u.Active.After(quietSince):
 			rooms = append(rooms, u)
 		case u.Old > 0 && (!thrifty || d.Meter.Spare(spender(u.Room))):

@@ -23,7 +23,7 @@ func (a *App) newAgent(id identity.AgentID) *runtime.Agent {
 		ID: id, Persona: opening(a.Config, a.persona), Skills: a.Skills.Prompt, Zone: config.Location,
 		MaxIterations: config.MaxToolIterations, RecallChars: config.RecallChars,
 		Tools: a.tools(), Sources: []tools.Source{tools.Exec(a.Sandbox), a.MCP},
-		Policy: config.Policy, ReadOnly: config.Mode == configs.ReadOnly, NoRecall: !config.Memory.Recall,
+		Policy: config.Policy, ReadOnly: config.Mode == configs.ReadOnly, NoRecall: !config.Memory.Recall, Pinned: config.Memory.Pinned,
 		Journal: a.Journal, Window: window.New(a.Journal, a.windows), Memory: a.Memory, Library: a.Library, Sandbox: a.Sandbox,
 		Meter: a.meter(), Log: a.Log,
 	}
@@ -80,7 +80,7 @@ func (a *App) newDistiller() *distil.Distiller {
 	}
 	return &distil.Distiller{
 		Agent: a.Agent.ID, Model: a.Agent.Model, Journal: a.Journal, Library: a.Library,
-		Every: a.Config.Memory.Every, Zone: a.Config.Location, Meter: a.Agent.Meter, Log: a.Log,
+		Every: a.Config.Memory.Every, OnRequest: a.Config.Memory.OnRequest, Zone: a.Config.Location, Meter: a.Agent.Meter, Log: a.Log,
 	}
 }
 
