@@ -7,11 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"golang.org/x/net/html"
 
+	"vikingbot/internal/document"
 	"vikingbot/internal/lazy"
 )
 
@@ -19,22 +17,17 @@ const unreadableHTML = "[this mail's HTML cannot be read]"
 
 // visibleText is what a person sees of an HTML part, as Markdown.
 func visibleText(source string) string {
-	page, err := html.Parse(strings.NewReader(source))
+	page, err := document.ParseHTML(strings.NewReader(source), document.KeepEmphasis)
 	if err != nil {
 		return unreadableHTML
 	}
 	readSheet(page).prune(page, look{color: "#000000", background: "#ffffff"})
-	text, err := converter.NewConverter(
-		converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(commonmark.WithListEndComment(false))),
-		converter.WithEscapeMode(converter.EscapeModeDisabled),
-	).ConvertNode(page)
+	text, err := document.Markdown(page)
 	if err != nil {
 		return unreadableHTML
 	}
-	return unescape.Replace(string(text))
+	return strings.ReplaceAll(text, "\u00a0", " ")
 }
-
-var unescape = strings.NewReplacer("&lt;", "<", "&gt;", ">", "\u00a0", " ", "  \n", "\n")
 
 // A style holds the CSS properties that can hide text, by name.
 type style map[string]string

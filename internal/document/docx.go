@@ -123,7 +123,7 @@ func (w *wordText) start(e xml.StartElement) {
 			w.add(string(rune(code)))
 		}
 	case "numId":
-		if attribute(e, "val") != "0" {
+		if attribute(e, "val") != "0" && !strings.HasSuffix(w.label, "- ") {
 			w.label += "- "
 		}
 	case "footnoteReference", "endnoteReference":

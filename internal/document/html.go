@@ -1,8 +1,6 @@
 package document
 
 import (
-	"bytes"
-	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -14,54 +12,33 @@ import (
 	"golang.org/x/net/html"
 )
 
-const (
-	maxTokens = 500_000
-	// maxIndents is how deep lists and quotations are indented.
-	maxIndents = 8
-)
+// maxIndents is how deep lists and quotations are indented.
+const maxIndents = 8
 
 // readHTML reads a page as Markdown.
 func readHTML(source io.Reader, out *excerpt) error {
-	markup, err := withoutEmphasis(source)
+	page, err := ParseHTML(source, DropEmphasis)
 	if err != nil {
 		return err
 	}
-	page, err := html.Parse(markup)
-	if err != nil {
-		return errDamaged
-	}
 	simplify(page, 0, out.room)
+	text, err := Markdown(page)
+	out.add(text)
+	return err
+}
+
+var unescape = strings.NewReplacer("&lt;", "<", "&gt;", ">", "  \n", "\n")
+
+// Markdown writes a page for a model to read, so nothing in it is escaped.
+func Markdown(page *html.Node) (string, error) {
 	text, err := converter.NewConverter(
 		converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(commonmark.WithListEndComment(false))),
 		converter.WithEscapeMode(converter.EscapeModeDisabled),
 	).ConvertNode(page)
 	if err != nil {
-		return errDamaged
+		return "", errDamaged
 	}
-	out.add(strings.NewReplacer("&lt;", "<", "&gt;", ">", "  \n", "\n").Replace(string(text)))
-	return nil
-}
-
-// withoutEmphasis bounds the tree that a page makes. A parser repeats every
-// unclosed <b> or <font> in each later paragraph, so such tags are dropped.
-func withoutEmphasis(source io.Reader) (io.Reader, error) {
-	markup, tokens := new(bytes.Buffer), html.NewTokenizer(source)
-	for range maxTokens {
-		if tokens.Next() == html.ErrorToken {
-			if errors.Is(tokens.Err(), io.EOF) {
-				return markup, nil
-			}
-			return nil, tokens.Err()
-		}
-		start := markup.Len()
-		markup.Write(tokens.Raw())
-		switch name, _ := tokens.TagName(); string(name) {
-		case "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u":
-			markup.Truncate(start)
-			markup.WriteString("</>") // parsed as nothing; keeps its neighbours from forming a tag
-		}
-	}
-	return nil, errTooLarge
+	return unescape.Replace(string(text)), nil
 }
 
 // simplify turns tables into rows, and removes what is not text or comes after

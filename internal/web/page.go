@@ -9,7 +9,6 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -21,12 +20,9 @@ import (
 	"vikingbot/internal/document"
 )
 
-const (
-	maxTokens = 500_000
-	// maxNesting is the largest sum of all nodes' depths in which an article is
-	// sought. The search takes time in proportion, and cannot be interrupted.
-	maxNesting = 2_000_000
-)
+// maxNesting is the largest sum of all nodes' depths in which an article is
+// sought. The search takes time in proportion, and cannot be interrupted.
+const maxNesting = 2_000_000
 
 var errTangled = errors.New("the page is too complex to read")
 
@@ -67,7 +63,7 @@ func article(file File) (title string, markup []byte, err error) {
 	if encoding, _, certain := charset.DetermineEncoding(file.Data, file.Type); certain || !utf8.Valid(file.Data) {
 		source = encoding.NewDecoder().Reader(source)
 	}
-	root, err := parse(source)
+	root, err := document.ParseHTML(source, document.DropEmphasis)
 	if err != nil {
 		return "", nil, errTangled
 	}
@@ -91,28 +87,6 @@ func article(file File) (title string, markup []byte, err error) {
 		return "", nil, errTangled
 	}
 	return title, out.Bytes(), nil
-}
-
-// repeated are the tags that a parser copies into each later paragraph while
-// they are unclosed, so that a small page could make a huge tree.
-var repeated = []atom.Atom{atom.B, atom.Big, atom.Code, atom.Em, atom.Font, atom.I, atom.Nobr,
-	atom.S, atom.Small, atom.Strike, atom.Strong, atom.Tt, atom.U}
-
-// parse builds a tree of bounded size.
-func parse(source io.Reader) (*html.Node, error) {
-	var markup bytes.Buffer
-	tokens := html.NewTokenizer(source)
-	for count := 0; tokens.Next() != html.ErrorToken; count++ {
-		if count == maxTokens {
-			return nil, errTangled
-		}
-		raw := string(tokens.Raw())
-		if name, _ := tokens.TagName(); slices.Contains(repeated, atom.Lookup(name)) {
-			raw = "</>"
-		}
-		markup.WriteString(strings.TrimPrefix(raw, "\ufeff"))
-	}
-	return html.Parse(&markup)
 }
 
 func first(root *html.Node, tag atom.Atom) *html.Node {
