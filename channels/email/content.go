@@ -86,8 +86,10 @@ var isCode = lazy.Regexp(`^[0-9A-Za-z-]+$`)
 type walk struct {
 	parts    int
 	textLeft int64
-	files    []identity.File
-	quotes   []identity.Quote
+	// surplus counts the open alternatives whose text is not wanted.
+	surplus int
+	files   []identity.File
+	quotes  []identity.Quote
 }
 
 // A passage is one text part.
@@ -115,13 +117,19 @@ func (w *walk) read(entity *message.Entity, depth int) []passage {
 		kind, _, _ = strings.Cut(lower(kind), ";")
 	}
 	disposition, _, _ := entity.Header.ContentDisposition()
-	name, _ := (&mail.AttachmentHeader{Header: entity.Header}).Filename()
+	var name string
+	if entity.Header.Has("Content-Disposition") || err != nil || params["name"] != "" {
+		name, _ = (&mail.AttachmentHeader{Header: entity.Header}).Filename()
+	}
 	switch {
 	case strings.HasPrefix(kind, "multipart/") && err == nil:
 		return w.readParts(entity.MultipartReader(), kind == "multipart/alternative", depth)
 	case kind == "message/rfc822":
 		w.readAttachedMail(entity.Body, depth)
 	case (kind == "text/plain" || kind == "text/html") && disposition != "attachment" && name == "":
+		if w.surplus > 0 {
+			break
+		}
 		data, _ := io.ReadAll(io.LimitReader(entity.Body, w.textLeft))
 		w.textLeft -= int64(len(data))
 		text := strings.ToValidUTF8(lineEnds.Replace(string(data)), "\ufffd")
@@ -147,8 +155,12 @@ func (w *walk) readParts(parts message.MultipartReader, alternatives bool, depth
 		if part == nil {
 			break
 		}
-		if found := w.read(part, depth+1); !alternatives || len(passages) == 0 {
-			passages = append(passages, found...)
+		if alternatives && len(passages) > 0 {
+			w.surplus++
+			w.read(part, depth+1)
+			w.surplus--
+		} else {
+			passages = append(passages, w.read(part, depth+1)...)
 		}
 	}
 	return passages
@@ -162,7 +174,10 @@ func (w *walk) readAttachedMail(body io.Reader, depth int) {
 	}
 	author, _ := entity.Header.Text("From")
 	subject, _ := entity.Header.Text("Subject")
+	surplus := w.surplus
+	w.surplus = 0
 	text := render(w.read(entity, depth+1))
+	w.surplus = surplus
 	w.quotes = append(w.quotes, quote(author, subject, strings.Split(text, "\n"), depth)...)
 }
 

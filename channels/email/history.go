@@ -43,8 +43,9 @@ func separate(lines []string, isReply bool, depth int) (own string, quotes []ide
 			kept = append(kept, lines[i])
 			continue
 		}
-		forwarded := forwardLine().MatchString(line)
-		if marked := forwarded || originalLine().MatchString(line); marked || startsHeader(lines[i:]) {
+		ruled := strings.HasPrefix(line, "--") // Most lines are spared the patterns.
+		forwarded := (ruled || endsInColon(line)) && forwardLine().MatchString(line)
+		if marked := forwarded || ruled && originalLine().MatchString(line); marked || startsHeader(lines[i:]) {
 			if marked {
 				i++
 			}
@@ -72,7 +73,14 @@ func marker(line string) string {
 	if len(line) > maxMarker {
 		return ""
 	}
+	if !strings.Contains(line, "  ") && !strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return strings.TrimSpace(line)
+	}
 	return strings.Join(strings.Fields(line), " ")
+}
+
+func endsInColon(line string) bool {
+	return strings.HasSuffix(line, ":") || strings.HasSuffix(line, "：")
 }
 
 func isQuoted(line string) bool { return strings.HasPrefix(line, ">") }
@@ -117,7 +125,12 @@ var wrappedAttribution = lazy.Regexp(`^(On|Le|El|Am) .*\d{4}`)
 
 // startsHeader reports whether lines start with a mail's header, as Outlook copies it.
 func startsHeader(lines []string) bool {
-	if match := fieldLine().FindStringSubmatch(marker(lines[0])); match == nil || match[1] == "" {
+	const longestLabel = len("***寄件者 ***：")
+	first := marker(lines[0])
+	if !strings.ContainsAny(first[:min(len(first), longestLabel)], ":：") {
+		return false
+	}
+	if match := fieldLine().FindStringSubmatch(first); match == nil || match[1] == "" {
 		return false
 	}
 	h := readHeader(lines)

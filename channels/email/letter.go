@@ -19,7 +19,6 @@ import (
 
 	"vikingbot/channels"
 	"vikingbot/identity"
-	"vikingbot/internal/lazy"
 )
 
 // A letter is a mail that a person sent, and that is known to be theirs.
@@ -43,7 +42,7 @@ const maxHeader = 256 << 10
 // open reads a mail's header, and fails with a rejection unless it is a letter.
 func (c *Channel) open(raw []byte, arrived time.Time) (letter, error) {
 	head := bytes.NewReader(raw[:min(len(raw), maxHeader)])
-	buffered := bufio.NewReader(head)
+	buffered := bufio.NewReaderSize(head, 512)
 	fields, err := textproto.ReadHeader(buffered)
 	length := int(head.Size()) - head.Len() - buffered.Buffered()
 	if err != nil && !errors.Is(err, io.EOF) || length == maxHeader {
@@ -168,10 +167,15 @@ var (
 			return text, nil
 		},
 	}}
-	// plainAddress needs no quoting, in a header, an SMTP command or a room's alias.
-	plainAddress = lazy.Regexp(`^[^\x00-\x20\x7f\x{fffd}()<>\[\]:;@\\,"]+@[^\x00-\x20\x7f\x{fffd}()<>\[\]:;@\\,"/]+$`)
-	messageID    = lazy.Regexp(`<[!-;=?-~]+>`)
 )
+
+// isPlain reports whether an address needs no quoting, in a header, an SMTP
+// command or a room's alias.
+func isPlain(address string) bool {
+	local, domain, _ := strings.Cut(address, "@")
+	return local != "" && domain != "" && len(address) <= 254 && !strings.ContainsAny(domain, "@/") &&
+		!strings.ContainsFunc(address, func(r rune) bool { return r <= ' ' || strings.ContainsRune("\x7f\ufffd()<>[]:;\\,\"", r) })
+}
 
 // parseAddresses reads a list of plain addresses, and puts them in lower case.
 func parseAddresses(field string) ([]*mail.Address, error) {
@@ -180,7 +184,7 @@ func parseAddresses(field string) ([]*mail.Address, error) {
 	}
 	list, err := addressParser.ParseList(strings.ToValidUTF8(field, "\ufffd"))
 	for _, a := range list {
-		if a.Address = lower(a.Address); len(a.Address) > 254 || !plainAddress().MatchString(a.Address) {
+		if a.Address = lower(a.Address); !isPlain(a.Address) {
 			return nil, errMalformed
 		}
 	}
@@ -190,9 +194,11 @@ func parseAddresses(field string) ([]*mail.Address, error) {
 // messageIDs finds what a field holds in angle brackets. It is laxer than the
 // standard, as mail programs are.
 func messageIDs(field string) (ids []string) {
-	for _, found := range messageID().FindAllString(field, -1) {
-		if len(found) <= 250 {
-			ids = append(ids, found[1:len(found)-1])
+	_, field, _ = strings.Cut(field, "<")
+	for opened := range strings.SplitSeq(field, "<") {
+		id, _, closed := strings.Cut(opened, ">")
+		if closed && id != "" && len(id) <= 248 && !strings.ContainsFunc(id, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			ids = append(ids, id)
 		}
 	}
 	return ids

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/emersion/go-message/mail"
-	"github.com/emersion/go-message/textproto"
 
 	"vikingbot/channels"
 	"vikingbot/internal/lazy"
@@ -46,8 +45,9 @@ func (c *Channel) ReadMbox(ctx context.Context, mbox *io.SectionReader, leaveOut
 		// Old mail must not count against anyone's replies.
 		quiet := &Channel{settings: c.settings, log: c.log, self: c.self, receiver: c.receiver}
 		quiet.settings.AutoReplyEnabled = false
+		reader := mailReader{mbox: mbox}
 		for _, f := range mails {
-			raw, err := f.read(mbox)
+			raw, err := reader.read(f)
 			if err = cmp.Or(err, ctx.Err()); err != nil {
 				yield(nil, fmt.Errorf("the mail at byte %d: %w", f.start, err))
 				return
@@ -108,9 +108,8 @@ func listMbox(ctx context.Context, mbox io.Reader) (mails []filed, err error) {
 // arrival is the last server's stamp, or failing that the sender's date. A
 // separator's date may be only when a mail program fetched the mail.
 func arrival(header []byte) int64 {
-	fields, _ := textproto.ReadHeader(bufio.NewReaderSize(bytes.NewReader(header), len(header))) // open rejects a malformed one
-	received := fields.Get("Received")
-	for _, date := range []string{received[strings.LastIndexByte(received, ';')+1:], fields.Get("Date")} {
+	received := firstField(header, "Received:")
+	for _, date := range []string{received[strings.LastIndexByte(received, ';')+1:], firstField(header, "Date:")} {
 		if at, err := netmail.ParseDate(strings.TrimSpace(date)); err == nil {
 			return at.Unix()
 		}
@@ -118,17 +117,39 @@ func arrival(header []byte) int64 {
 	return 0
 }
 
-// read returns the mail as IMAP would hand it over, on which its key depends.
-func (f filed) read(mbox io.ReaderAt) ([]byte, error) {
-	size := f.end - f.start
+// firstField finds one field's value, at a tenth of the cost of parsing the header.
+func firstField(header []byte, label string) string {
+	var value []byte
+	for line := range bytes.Lines(header) {
+		switch {
+		case value == nil && len(line) >= len(label) && bytes.EqualFold(line[:len(label)], []byte(label)):
+			value = append([]byte{' '}, bytes.TrimSpace(line[len(label):])...)
+		case value != nil && (line[0] == ' ' || line[0] == '\t'):
+			value = append(append(value, ' '), bytes.TrimSpace(line)...)
+		case value != nil:
+			return string(value)
+		}
+	}
+	return string(value)
+}
+
+// A mailReader reads the mails of an mbox, each into the space of the last.
+type mailReader struct {
+	mbox      io.ReaderAt
+	text, raw []byte
+}
+
+// read returns a mail as IMAP would hand it over, on which its key depends.
+func (r *mailReader) read(f filed) ([]byte, error) {
+	size := int(f.end - f.start)
 	if size > maxMail {
 		size = 2 * maxText
 	}
-	text := make([]byte, size)
-	if n, err := mbox.ReadAt(text, f.start); n < len(text) {
+	r.text, r.raw = slices.Grow(r.text[:0], size), slices.Grow(r.raw[:0], size+size/16)
+	text, raw := r.text[:size], r.raw
+	if n, err := r.mbox.ReadAt(text, f.start); n < len(text) {
 		return nil, err
 	}
-	raw := make([]byte, 0, size+size/16)
 	for line := range bytes.Lines(text) {
 		if line[0] == '>' && bytes.HasPrefix(bytes.TrimLeft(line, ">"), []byte("From ")) {
 			line = line[1:]

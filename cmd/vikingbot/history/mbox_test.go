@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"vikingbot/cmd/vikingbot/app/apptest"
+	"vikingbot/cmd/vikingbot/history"
 	"vikingbot/identity"
 	"vikingbot/internal/standin/emailtest"
 )
@@ -67,4 +69,28 @@ func TestMailIsRecalledAndStoredOnce(t *testing.T) {
 	wantAll(t, r.ask(s.DM(chris), chris, "Where is the offsite?"), "Lisbon")
 	wantNone(t, r.ask(s.DM(alex), alex, "Where is the offsite?"), "Lisbon")
 	r.wantError(file(t, "one.mbox", lisbon), "not an mbox")
+}
+
+// BenchmarkMbox imports threads of five mails as Gmail files them: with a long
+// header, a quoted history, and an HTML twin of the text.
+func BenchmarkMbox(b *testing.B) {
+	const words = "The offsite is in Lisbon in week %d, and Chris books the rooms.\nPlease say by Friday if you cannot come.\n\nMaya"
+	var text strings.Builder
+	for i := range b.N {
+		fmt.Fprintf(&text, "From 1782@xxx Thu Nov 02 09:00:00 +0000 2023\nX-Gmail-Labels: Inbox,Opened\nDelivered-To: %[1]s\n"+
+			"Received: by mx.example.com with SMTP id a%[2]d;\n        Thu, 2 Nov 2023 09:00:00 +0000 (UTC)\nReturn-Path: <maya@example.com>\n%[4]s"+
+			"DKIM-Signature: v=1; a=rsa-sha256; d=example.com; s=mail;\n        b=%[5]s\nMIME-Version: 1.0\nReferences: <t%[3]d@example.com>\n"+
+			"From: Maya <maya@example.com>\nDate: Thu, 2 Nov 2023 09:00:00 +0000\nMessage-ID: <%[2]d@example.com>\nSubject: Re: Plan %[3]d\n"+
+			"To: Chris <chris@example.com>, %[1]s\nContent-Type: multipart/alternative; boundary=\"b\"\n\n"+
+			"--b\nContent-Type: text/plain; charset=\"UTF-8\"\n\n%[6]s\n\nOn Wed, Nov 1, 2023 at 9:00 AM Chris <chris@example.com> wrote:\n\n%[7]s\n"+
+			"--b\nContent-Type: text/html; charset=\"UTF-8\"\n\n<div dir=\"ltr\">%[6]s</div><blockquote>%[7]s</blockquote>\n--b--\n\n",
+			emailtest.Address, i, i/5, vouched, strings.Repeat("0123456789abcdef", 20), fmt.Sprintf(words, i), strings.Repeat("> Where shall we go this year?\n", 8))
+	}
+	source := history.Source{Path: file(b, "mail.mbox", text.String())}
+	bot := apptest.Open(b, apptest.WriteSettings(b, nil, apptest.Object{"channels": []any{apptest.Channel(b, emailtest.Start(b), nil)}}))
+	b.ReportAllocs()
+	b.ResetTimer()
+	if tally, err := history.Import(b.Context(), bot.App, source); err != nil || tally.Stored != b.N {
+		b.Fatal(tally.LeftOut, err)
+	}
 }
