@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,15 +19,10 @@ import (
 	"vikingbot/internal/standin"
 	"vikingbot/internal/standin/modeltest"
 	"vikingbot/internal/standin/telegramtest"
-	"vikingbot/sandbox"
 )
 
 func TestMain(m *testing.M) {
-	sandbox.Init()
-	if path := os.Getenv(settingsVariable); path != "" {
-		fmt.Fprintln(os.Stderr, "the bot ended:", runApart(path))
-		os.Exit(1)
-	}
+	apptest.Init()
 	goleak.VerifyTestMain(m)
 }
 

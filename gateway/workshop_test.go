@@ -4,13 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"io/fs"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,9 +18,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/cmd/vikingbot/app/apptest"
-	"vikingbot/configs"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 	"vikingbot/internal/standin"
@@ -33,28 +28,6 @@ import (
 	"vikingbot/memoryclient"
 	"vikingbot/runtime/tools"
 )
-
-// settingsVariable makes the test binary a bot, with the settings file that it names.
-const settingsVariable = "VIKINGBOT_GATEWAY_TEST_SETTINGS"
-
-// runApart runs a bot until it is killed, or its parent has gone.
-func runApart(path string) error {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
-	go func() { _, _ = io.Copy(io.Discard, os.Stdin); stop() }()
-	config, err := configs.Load(path)
-	if err != nil {
-		return err
-	}
-	bot, err := app.Open(ctx, config, slog.Default())
-	if err != nil {
-		return err
-	}
-	if _, err := bot.Sandbox.Status(); err != nil {
-		return err
-	}
-	return bot.Run(ctx)
-}
 
 // A workshop is an office with the real tools, and a model that makes whatever
 // calls it is told to. Alex is its admin.
@@ -200,15 +173,7 @@ func TestFirstRequestIsSmallAndItsPrefixStable(t *testing.T) {
 
 func TestKillDuringACallDoesNotRunItTwice(t *testing.T) {
 	w := openWorkshop(t, apptest.Object{})
-	process := exec.Command(os.Args[0])
-	process.Env = append(os.Environ(), settingsVariable+"="+w.Path)
-	if _, err := process.StdinPipe(); err != nil {
-		t.Fatal(err)
-	} else if err := process.Start(); err != nil {
-		t.Fatal(err)
-	}
-	kill := sync.OnceFunc(func() { _, _ = process.Process.Kill(), process.Wait() }) // Wait reports the signal.
-	t.Cleanup(kill)
+	kill := w.RunApart()
 	word := w.begin(standin.Speech{}, `exec {"command":"echo once >> first"}`, `exec {"command":"echo once >> second; sleep 50"}`)
 	w.awaitWritten("second")
 	kill()

@@ -1,80 +1,28 @@
 package conformance_test
 
 import (
-	"bytes"
-	"context"
 	"flag"
-	"fmt"
-	"io"
-	"log/slog"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
 	"vikingbot/channels"
-	"vikingbot/cmd/vikingbot/app"
-	"vikingbot/configs"
+	"vikingbot/cmd/vikingbot/app/apptest"
 	"vikingbot/identity"
 	"vikingbot/internal/standin"
 	"vikingbot/internal/standin/modeltest"
 )
 
-// settingsVariable makes the test binary a gateway, with the settings file that it names.
-const settingsVariable = "VIKINGBOT_CONFORMANCE_SETTINGS"
-
 func TestMain(m *testing.M) {
-	if path := os.Getenv(settingsVariable); path != "" {
-		fmt.Fprintln(os.Stderr, "the gateway ended:", runGateway(path))
-		os.Exit(1)
-	}
+	apptest.Init()
 	_ = flag.Set("test.parallel", "16") // The cases mostly wait. The command line overrides this.
 	m.Run()
 }
 
-// runGateway runs until it is killed, or its parent has gone.
-func runGateway(path string) error {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
-	go func() { _, _ = io.Copy(io.Discard, os.Stdin); stop() }()
-	config, err := configs.Load(path)
-	if err != nil {
-		return err
-	}
-	bot, err := app.Open(ctx, config, slog.Default())
-	if err != nil {
-		return err
-	}
-	return bot.Run(ctx)
-}
-
-// spawn runs the opened bot in a process of its own, until kill sends it SIGKILL.
-func (r *rig) spawn() (kill func()) {
-	var log bytes.Buffer
-	process := exec.Command(os.Args[0])
-	process.Env, process.Stderr = append(os.Environ(), settingsVariable+"="+r.bot.Path), &log
-	_, err := process.StdinPipe()
-	if err == nil {
-		err = process.Start()
-	}
-	if err != nil {
-		r.Fatal(err)
-	}
-	kill = sync.OnceFunc(func() { _, _ = process.Process.Kill(), process.Wait() }) // Wait reports the signal.
-	r.Cleanup(func() {
-		if kill(); r.Failed() {
-			r.Log(&log)
-		}
-	})
-	return kill
-}
-
 func (r *rig) startApart() (kill func()) {
 	r.open(nil, nil)
-	kill = r.spawn()
+	kill = r.bot.RunApart()
 	r.await("the gateway to connect", r.Settled)
 	r.settle()
 	return kill
@@ -109,7 +57,7 @@ func TestF14F23AKillLosesNothing(t *testing.T) {
 		for _, release := range releases {
 			release()
 		}
-		r.spawn()
+		r.bot.RunApart()
 		r.awaitStored(r.team, third)
 		r.awaitStored(dm, sixth)
 		r.awaitPost(quiet, "Answer Q8")
@@ -146,7 +94,7 @@ func (r *rig) killAtPost(kill func(), reply string, fatal func(standin.Post) boo
 	question := r.Say(mention(r.team, r.maya, "Q1"))
 	r.await("the fatal post", killed.Load)
 	r.on("Q1", modeltest.Says(reply))
-	r.spawn()
+	r.bot.RunApart()
 	r.settle()
 	r.awaitNoSign(r.team, question)
 	posts := r.Posts(r.team)
