@@ -61,6 +61,14 @@ func parseYAML(text string) (*node, error) {
 	return root, p.err
 }
 
+// Tangled reports whether YAML text nests so deeply, or has so many aliases,
+// that the library could take time or memory out of all proportion to decode it.
+func Tangled(text string) bool {
+	const maxAliases = 8
+	tokens := lexer.Tokenize(text)
+	return tooDeep(tokens) != nil || len(slices.DeleteFunc(tokens, func(t *token.Token) bool { return t.Type != token.AliasType })) > maxAliases
+}
+
 // tooDeep finds nesting for which the parser would need memory out of all proportion.
 func tooDeep(tokens token.Tokens) *token.Token {
 	const maxDepth = 100

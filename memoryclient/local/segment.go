@@ -219,7 +219,7 @@ func (s *segment) encode() (data []byte, err error) {
 	return data, nil
 }
 
-var errUnreadable = errors.New("segment of another format")
+var errUnreadable = errors.New("segment damaged or of another format")
 
 func decodeSegment(data []byte) (*segment, error) {
 	header := make([]uint32, 4)
@@ -235,6 +235,11 @@ func decodeSegment(data []byte) (*segment, error) {
 		if read, err = binary.Decode(data, binary.LittleEndian, column); err != nil {
 			return nil, errUnreadable
 		}
+	}
+	if !slices.IsSorted(s.terms) || !slices.IsSorted(s.pairs) ||
+		slices.ContainsFunc(s.postings, func(p uint16) bool { return int(p>>countBits) >= messages }) ||
+		slices.ContainsFunc(s.pairs, func(p uint32) bool { return int(p&placeMask) >= messages }) {
+		return nil, errUnreadable
 	}
 	return s.summed(), nil
 }

@@ -9,11 +9,13 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"vikingbot/configs"
 	"vikingbot/internal/document"
 )
 
 const (
-	maxSkillChars = 256 << 10
+	maxSkillChars       = 256 << 10
+	maxFrontMatterBytes = 16 << 10
 	// maxDescriptionChars is the limit of the Agent Skills format.
 	maxDescriptionChars = 1024
 )
@@ -43,7 +45,7 @@ func (m *metadata) UnmarshalYAML(decode func(any) error) error {
 	}
 	if text, ok := shape.(string); ok {
 		decode = func(v any) error {
-			if yaml.Unmarshal([]byte(text), v) != nil {
+			if readYAML(text, v) != nil {
 				return errors.New("metadata must be a map, or one written as JSON")
 			}
 			return nil
@@ -89,6 +91,13 @@ func (n *names) UnmarshalYAML(decode func(any) error) error {
 	return nil
 }
 
+func readYAML(text string, into any) error {
+	if configs.Tangled(text) {
+		return errors.New("it nests too deeply, or has too many aliases")
+	}
+	return yaml.Unmarshal([]byte(text), into)
+}
+
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // parse reads a SKILL.md. One without a description is known by its first line.
@@ -103,8 +112,11 @@ func parse(data []byte) (Skill, error) {
 	if err != nil {
 		return Skill{}, err
 	}
+	if len(head) > maxFrontMatterBytes {
+		return Skill{}, fmt.Errorf("%s: its front matter is longer than %d KiB", fileName, maxFrontMatterBytes>>10)
+	}
 	var front frontMatter
-	if err := yaml.Unmarshal([]byte(strings.ReplaceAll(head, "\u00a0", " ")), &front); err != nil {
+	if err := readYAML(strings.ReplaceAll(head, "\u00a0", " "), &front); err != nil {
 		return Skill{}, fmt.Errorf("%s: its front matter is not valid (text with a colon needs quotes): %s", fileName, yaml.FormatError(err, false, false))
 	}
 	title, _, _ := strings.Cut(body, "\n")
