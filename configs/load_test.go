@@ -64,6 +64,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 func TestNoFileGivesDefaults(t *testing.T) {
 	home := isolate(t)
 	equal(t, "settings", *mustLoad(t, ""), configs.Config{
+		Account: "default", Agent: "default", Name: "VikingBot",
 		DataDir:           filepath.Join(home, ".openviking", "data", "bot"),
 		Mode:              configs.Normal,
 		Model:             configs.Model{Timeout: time.Minute, Failback: 10 * time.Minute},

@@ -105,7 +105,7 @@ func installation(root *node, fromEnvironment []Credential) (*Config, error) {
 	if outer.err != nil {
 		return nil, outer.err
 	}
-	all[0].Others = slices.Clip(all[1:])
+	all[0].Others = append(all[0].Others, all[1:]...)
 	return all[0], nil
 }
 
