@@ -25,12 +25,12 @@ const (
 // second trades it for another, and the first sends that back. So whoever is
 // talked into sending one message, or into telling one code, gives nothing away.
 func (in *intake) linkAccounts(a *arrival) (string, error) {
-	next := journal.LinkOffer{First: a.speaker.ID, Code: rand.Text()[:linkCodeLength], Expires: in.tx.Now.Add(linkCodeLasts)}
+	next := newLinkOffer(in.tx, a.speaker.ID, 0)
 	if a.argument == "" {
 		return in.tell(a, in.typed("From your other account, send me `/link "+next.Code+"` in private, within 10 minutes. "+
-			"Give this code to nobody: linked accounts read each other's private chats with me."), in.tx.OfferLink(next))
+			"For a coding agent, give the code to `vikingbot mcp link`. Give it to nobody else: linked accounts read each other's private chats with me."), in.tx.OfferLink(next))
 	}
-	offer, err := in.tx.TakeLinkOffer(strings.ToUpper(strings.Trim(a.argument, "`. ")))
+	offer, err := in.tx.TakeLinkOffer(linkCodeIn(a.argument))
 	switch {
 	case err != nil:
 		return in.typed(noSuchLink), journal.IgnoreMissing(err)
@@ -46,6 +46,16 @@ func (in *intake) linkAccounts(a *arrival) (string, error) {
 			errors.Join(err, in.tx.Link(offer.First, offer.Second), in.tellLinked(offer))
 	}
 	return in.typed(noSuchLink), nil
+}
+
+func newLinkOffer(tx *journal.Tx, first, second identity.PeerID) journal.LinkOffer {
+	return journal.LinkOffer{First: first, Second: second, Code: rand.Text()[:linkCodeLength], Expires: tx.Now.Add(linkCodeLasts)}
+}
+
+// linkCodeIn is a code as it is stored, however it was pasted.
+func linkCodeIn(text string) string {
+	text = strings.Trim(text, "`. \t\r\n")
+	return strings.ToUpper(text[strings.LastIndexByte(text, ' ')+1:])
 }
 
 // tell answers with a notice whose text is not kept once it is sent.

@@ -1,10 +1,10 @@
 package memoryclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -87,19 +87,24 @@ func Within(uri, target string) bool {
 	return ok && (rest == "" || rest[0] == '/' || target == Root)
 }
 
-// FindWhere is Library.Find among the wanted memories, or with nil among all.
-// The best of them scores 1.
-func FindWhere(ctx context.Context, library Library, turn identity.Turn, text string, limit int, wanted func(identity.Memory) bool) ([]Match, error) {
+// FindWhere is Library.Find among the wanted matches, or with nil among all.
+// The best of them scores 1. wanted sees them best first, and may see one twice.
+func FindWhere(ctx context.Context, library Library, turn identity.Turn, text string, limit int, wanted func(Match) bool) ([]Match, error) {
 	if wanted == nil {
 		return library.Find(ctx, turn, text, limit)
 	}
-	matches, err := library.Find(ctx, turn, text, math.MaxInt)
-	matches = slices.DeleteFunc(matches, func(m Match) bool { return !wanted(m.Memory) })
-	matches = matches[:min(len(matches), limit)]
-	for i := range slices.Backward(matches) {
-		matches[i].Score /= matches[0].Score
+	for asked := 8 * limit; ; asked *= 16 {
+		matches, err := library.Find(ctx, turn, text, asked)
+		all := len(matches) < asked
+		if matches = slices.DeleteFunc(matches, func(m Match) bool { return !wanted(m) }); len(matches) < limit && !all && err == nil {
+			continue
+		}
+		matches = matches[:min(len(matches), limit)]
+		for i := range slices.Backward(matches) {
+			matches[i].Score /= cmp.Or(matches[0].Score, 1)
+		}
+		return matches, err
 	}
-	return matches, err
 }
 
 // ForgetFiles deletes those memories of files that the turn's speaker may, and

@@ -95,7 +95,6 @@ func (s *server) build() http.Handler {
 	huma.Register(api, s.operation("PATCH "+room+"/messages/{id}", "Edit a message", maxBodyBytes), s.edit)
 	huma.Register(api, s.operation("DELETE "+room+"/messages/{id}", "Erase a message", 0), s.eraseMessage)
 	huma.Register(api, s.operation("DELETE "+room, "Erase a room", 0), s.eraseRoom)
-	mux.HandleFunc("/api/v1/", noUpstream)
 	mux.HandleFunc("/", noRoute(mux))
 	return mux
 }

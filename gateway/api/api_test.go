@@ -26,7 +26,8 @@ var (
 func TestF32HealthShowsAChannelThatIsDown(t *testing.T) {
 	r := start(t, nil, nil)
 	r.call(200, "GET /health", nil).is("", `{"status":"ok","healthy":true,"version":"1.2.3","gateway":"vikingbot","mode":"standalone",
-		"upstream_configured":false,"upstream_source":null,"upstream_api_key_source":null,"gateway_token_required":false,"channels":[]}`)
+		"upstream_configured":false,"upstream_source":null,"upstream_api_key_source":null,"gateway_token_required":false,"channels":[],
+		"auth_mode":"operator","account_id":"default","user_id":"user","role":"admin"}`)
 	r.call(200, "GET /bot/v1/health", nil).has("channels status timestamp version").is("status", `"healthy"`)
 	r = start(t, nil, object{"channels": downChannel})
 	r.call(200, "GET /health", nil).is("healthy", "false").is("status", `"degraded"`).is("channels.*.id", `["telegram"]`).says("channels.0.problems", "token")
@@ -84,7 +85,6 @@ func TestWithoutATokenOnlyLocalCallersAreServed(t *testing.T) {
 func TestWhatNeedsAnUpstreamSaysSo(t *testing.T) {
 	r := start(t, nil, withToken)
 	forwarded := object{"message": "hi", "openviking_connection": object{"api_key": "k"}}
-	r.call(503, "POST /api/v1/search/find", "{}", "X-Gateway-Token", token).is("status", `"error"`).at("error").has("code message")
 	r.call(503, chat, forwarded, "X-Gateway-Token", token).says("detail", "standalone")
 	r.serve(elsewhere(api.New(r.options())))
 	r.call(403, chat, forwarded, "X-Gateway-Token", token)

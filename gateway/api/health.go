@@ -6,6 +6,7 @@ import (
 
 	"vikingbot/gateway"
 	"vikingbot/gateway/access"
+	"vikingbot/identity"
 )
 
 // Both routes answer 200 while a channel is down, since the others still work.
@@ -21,10 +22,22 @@ type description struct {
 	UpstreamAPIKeySource *string                 `json:"upstream_api_key_source"`
 	TokenRequired        bool                    `json:"gateway_token_required"`
 	Channels             []gateway.ChannelStatus `json:"channels"`
+	// These say who the caller is, in the words of `ov health`.
+	AuthMode string `json:"auth_mode"`
+	Account  string `json:"account_id"`
+	User     string `json:"user_id"`
+	Role     string `json:"role"`
 }
 
 func (s *server) describe(ctx context.Context, _ *struct{}) (*answer[description], error) {
 	d := description{Status: "ok", Version: s.Version, Gateway: "vikingbot", Mode: "standalone", TokenRequired: s.Guard.Token != "", Channels: access.From(ctx).Gateway.Channels()}
+	caller := access.From(ctx)
+	d.AuthMode, d.Account, d.User, d.Role = "api_key", string(caller.Config.Account), caller.Person().ID, caller.Role.String()
+	if caller.Operator() {
+		d.AuthMode = "operator"
+	} else if caller.Role == identity.Member {
+		d.Role = "user"
+	}
 	if d.Healthy = gateway.Healthy(d.Channels); !d.Healthy {
 		d.Status = "degraded"
 	}

@@ -60,7 +60,4 @@ func TestRealOVShowsRefusals(t *testing.T) {
 	if out, err := r.ov("en", "wrong", "", "chat", "-s", "s", "-m", "hi"); err == nil || !strings.Contains(out, "token") {
 		t.Errorf("with a wrong token: %v: %s", err, out)
 	}
-	if out, err := r.ov("en", token, "", "ls"); err == nil || !strings.Contains(out, "standalone") {
-		t.Errorf("without an upstream: %v: %s", err, out)
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"path"
 	"strings"
+	"unicode/utf8"
 
 	"vikingbot/identity"
 	"vikingbot/internal/web"
@@ -52,6 +53,9 @@ func Unpack(ctx context.Context, name string, file io.ReaderAt, size int64) (Upl
 		return u, errors.New("it is not a whole zip file")
 	} else if len(archive.File) > MaxUploadEntries {
 		return u, ErrUploadSize
+	}
+	for _, f := range archive.File {
+		f.Name = strings.ToValidUTF8(strings.ReplaceAll(f.Name, `\`, "/"), "_") // as Windows may write it
 	}
 	var unpacked, text int64
 	err = fs.WalkDir(archive, ".", func(name string, entry fs.DirEntry, skipped error) error {
@@ -130,7 +134,10 @@ func (k *Keeper) Receive(ctx context.Context, turn identity.Turn, u Upload, to s
 	}
 	documents, after := make([]Document, len(u.Documents)), maps.Clone(a.held)
 	for i, d := range u.Documents {
-		documents[i] = Document{Source: path.Join(name, cleanSource(d.Source)), Text: d.Text}
+		// It may have been in the sender's hands since it was read.
+		if documents[i], err = newDocument(path.Join(name, cleanSource(d.Source)), d.Text, utf8.RuneCountInString(d.Text) > maxChars+maxSourceBytes); err != nil {
+			return Report{}, Refusal{err}
+		}
 		m, err := after.place(documents[i])
 		if err != nil {
 			return Report{}, Refusal{err}

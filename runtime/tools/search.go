@@ -36,9 +36,9 @@ func Search(memory memoryclient.Memory, library memoryclient.Library, budget int
 			ctx, cancel := context.WithTimeout(ctx, searchPatience)
 			defer cancel()
 			target := memoryclient.NewTree(turn.Agent(), nil).Resolve(in.TargetURI)
-			var wanted func(identity.Memory) bool
+			var wanted func(memoryclient.Match) bool
 			if target != memoryclient.Root {
-				wanted = func(m identity.Memory) bool { return memoryclient.Within(memoryclient.URI(m), target) }
+				wanted = func(m memoryclient.Match) bool { return memoryclient.Within(memoryclient.URI(m.Memory), target) }
 			}
 			matches, libraryErr := memoryclient.FindWhere(ctx, library, turn, in.Query, mostMatches, wanted)
 			var lines []string

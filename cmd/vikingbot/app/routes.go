@@ -5,6 +5,9 @@ import (
 
 	"vikingbot/gateway/access"
 	"vikingbot/gateway/api"
+	"vikingbot/gateway/mcp"
+	"vikingbot/gateway/ovapi"
+	"vikingbot/internal/web"
 )
 
 // Guard admits HTTP callers to the installation's agents.
@@ -20,5 +23,9 @@ func (in *Installation) Guard() *access.Guard {
 func (in *Installation) Handler(version string) http.Handler {
 	guard, mux := in.Guard(), http.NewServeMux()
 	mux.Handle("/", api.New(api.Options{Guard: guard, Version: version, Log: in.log}))
+	mux.Handle("/api/v1/", guard.Protect(ovapi.New(ovapi.Options{Pages: web.New(web.Options{}), Log: in.log})))
+	coding := guard.Protect(mcp.New(version, in.log))
+	mux.Handle(mcp.Path, coding)
+	mux.Handle(mcp.Path+"/", coding)
 	return mux
 }
