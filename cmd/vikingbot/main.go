@@ -43,6 +43,7 @@ type commands struct {
 	Outbox   outboxCommand   `cmd:"" help:"List the replies that could not be sent, and retry them."`
 	Doctor   doctorCommand   `cmd:"" help:"Test the settings, the store, the model and each channel."`
 	Memory   memoryCommand   `cmd:"" help:"Browse, add to, export and erase what the bot holds."`
+	MCP      mcpCommand      `cmd:"" name:"mcp" help:"Give a coding agent your memory."`
 	Trace    traceCommand    `cmd:"" help:"Show why a room's last messages were or were not answered."`
 	Feedback feedbackCommand `cmd:"" name:"feedback-stats" help:"Sum up how replies went down."`
 	Cron     cronCommand     `cmd:"" help:"List and change schedules."`
