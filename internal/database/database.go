@@ -33,6 +33,7 @@ type engine interface {
 	transact(change func(session) error) error
 	// snapshot has read see the database as of one moment, without holding up writes.
 	snapshot(ctx context.Context, read func(Querier) error) error
+	urgent() Querier
 	catalogue() catalogue
 	flush() error
 	compact(ctx context.Context) error
@@ -86,6 +87,11 @@ func (db *DB) Shared() bool {
 	_, shared := db.engine.(*postgres)
 	return shared
 }
+
+// Urgent runs single statements that wait behind no others, in or out of this
+// process. They are outside the order of transactions, may be run twice, and may
+// be lost if the server crashes.
+func (db *DB) Urgent() Querier { return db.engine.urgent() }
 
 // Close finishes the writes that were accepted, and refuses later ones.
 func (db *DB) Close() error {

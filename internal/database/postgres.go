@@ -28,7 +28,8 @@ const (
 
 // postgres is the engine of a database on a server.
 type postgres struct {
-	pool *pgxpool.Pool
+	pool
+	spare pool
 	// The rest is the writer's. conn is nil until it is needed.
 	conn    *pgx.Conn
 	id      string
@@ -63,7 +64,11 @@ func Connect(ctx context.Context, url string) (*DB, error) {
 	}
 	p := &postgres{id: rand.Text()}
 	if err = upgrade(ctx, server); err == nil {
-		p.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+		p.Pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config.Copy())
+	}
+	if err == nil {
+		config.MinConns, config.MinIdleConns, config.MaxConns, server.RuntimeParams["synchronous_commit"] = 0, 0, 1, "off"
+		p.spare.Pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the database %q at %s: %w", server.Database, server.Host, err)
@@ -124,10 +129,15 @@ func await(conn *pgx.Conn) {
 	_ = conn.PgConn().Conn().SetDeadline(time.Now().Add(answerPatience)) // a closed connection fails anyway
 }
 
-func (p *postgres) query(query string, args []any) (rows, error) {
+// A pool runs each query on any of its connections.
+type pool struct{ *pgxpool.Pool }
+
+func (p *postgres) urgent() Querier { return p.spare }
+
+func (p pool) query(query string, args []any) (rows, error) {
 	query, args = forPostgres(query, args)
 	for again := true; ; again = false {
-		held, err := p.pool.Acquire(context.Background())
+		held, err := p.Acquire(context.Background())
 		if err != nil {
 			return nil, unreachable(err)
 		}
@@ -137,7 +147,7 @@ func (p *postgres) query(query string, args []any) (rows, error) {
 		if !again || !errors.Is(err, ErrUnreachable) {
 			return rows, err
 		}
-		p.pool.Reset() // after a restart, all of its connections are dead
+		p.Reset() // after a restart, all of its connections are dead
 	}
 }
 
@@ -181,7 +191,7 @@ func (r *postgresRows) Close() error {
 
 // apart runs work that may take long on a connection of its own.
 func (p *postgres) apart(ctx context.Context, setup string, work func(*pgx.Conn) error) error {
-	conn, err := pgx.ConnectConfig(ctx, p.pool.Config().ConnConfig)
+	conn, err := pgx.ConnectConfig(ctx, p.Config().ConnConfig)
 	if err != nil {
 		return unreachable(err)
 	}
@@ -241,5 +251,6 @@ func (*postgres) check() error { return nil }
 func (p *postgres) close() error {
 	p.hangUp()
 	p.pool.Close()
+	p.spare.Close()
 	return nil
 }

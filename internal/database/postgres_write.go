@@ -44,7 +44,7 @@ func (p *postgres) transact(change func(session) error) error {
 
 func (p *postgres) begin() (*pipeline, error) {
 	if p.conn == nil {
-		conn, err := pgx.ConnectConfig(context.Background(), p.pool.Config().ConnConfig)
+		conn, err := pgx.ConnectConfig(context.Background(), p.Config().ConnConfig)
 		if err != nil {
 			return nil, unreachable(err)
 		}

@@ -123,6 +123,8 @@ func (s *sqlite) snapshot(ctx context.Context, read func(Querier) error) error {
 	return read(&statements{on: tx})
 }
 
+func (s *sqlite) urgent() Querier { return s }
+
 func (s *sqlite) flush() error {
 	s.inUse <- struct{}{}
 	defer func() { <-s.inUse }()

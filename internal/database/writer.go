@@ -20,6 +20,8 @@ type Tx struct{ *transaction }
 type transaction struct {
 	session session
 	failure error
+	// passed is the fence that has been checked.
+	passed string
 }
 
 // A session runs the statements of a transaction.
@@ -67,11 +69,12 @@ func (tx Tx) Do(query string, args ...any) error {
 // outside tx that a second run would not replace.
 // Write blocks while the queue is full. Once queued, ctx no longer stops it.
 func (db *DB) Write(ctx context.Context, change func(tx Tx) error) error {
-	return db.writer.submit(ctx, write{change: change})
+	return db.writer.submit(ctx, write{change: change, fence: Fence(ctx)})
 }
 
 type write struct {
 	change func(Tx) error
+	fence  string
 	done   chan error
 }
 
@@ -156,6 +159,9 @@ func (w *writer) commit(group []write) error {
 	return w.engine.transact(func(s session) error {
 		tx := Tx{&transaction{session: s}}
 		for _, job := range group {
+			if err := tx.pass(job.fence); err != nil {
+				return err
+			}
 			if err := job.change(tx); err != nil || tx.failure != nil {
 				return cmp.Or(err, tx.failure)
 			}

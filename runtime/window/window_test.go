@@ -3,21 +3,18 @@ package window_test
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
-	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/redislink"
 	"vikingbot/internal/standin"
 	"vikingbot/internal/standin/databasetest"
+	"vikingbot/internal/standin/redistest"
 	"vikingbot/runtime/window"
 )
 
@@ -29,11 +26,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func onRedis(t *testing.T, address net.Addr, installation string) *window.Redis {
-	cache, err := window.OnRedis("redis://"+address.String(), installation, slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { _ = cache.Close() })
-	return cache
+func onRedis(t *testing.T, url, installation string) window.Cache {
+	return window.OnRedis(redistest.Link(t, url, installation))
 }
 
 func TestInProcess(t *testing.T) {
@@ -42,35 +36,30 @@ func TestInProcess(t *testing.T) {
 }
 
 func TestRedis(t *testing.T) {
-	address := standin.FreeAddress(t)
-	server := exec.CommandContext(t.Context(), standin.Program(t, "redis-server"), "--bind", "127.0.0.1", "--port", strconv.Itoa(address.Port), "--save", "", "--dir", t.TempDir())
-	must(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() })
-	client := redis.NewClient(&redis.Options{Addr: address.String()})
-	defer client.Close()
-	standin.Await(t, "Redis", func() bool { return client.Ping(t.Context()).Err() == nil })
-
-	keeps(t, onRedis(t, address, "a"))
-	if s := onRedis(t, address, "b").Get(t.Context(), identity.Conversation{Room: 1}); s.Head != 0 {
+	server := redistest.New(t)
+	keeps(t, onRedis(t, server.URL, "a"))
+	if s := onRedis(t, server.URL, "b").Get(t.Context(), identity.Conversation{Room: 1}); s.Head != 0 {
 		t.Errorf("another installation sees %+v", s)
 	}
-	t.Run("kept", func(t *testing.T) { conform(t, onRedis(t, address, "c"), func() {}) })
+	t.Run("kept", func(t *testing.T) { conform(t, onRedis(t, server.URL, "c"), func() {}) })
 	t.Run("flushed", func(t *testing.T) {
-		conform(t, onRedis(t, address, "d"), func() { must(t, client.FlushAll(t.Context()).Err()) })
+		conform(t, onRedis(t, server.URL, "d"), func() { must(t, server.Do("FLUSHALL").Err()) })
 	})
 }
 
-func TestAbsentRedis(t *testing.T) { conform(t, onRedis(t, standin.FreeAddress(t), "a"), func() {}) }
+func TestAbsentRedis(t *testing.T) {
+	conform(t, onRedis(t, "redis://"+standin.FreeAddress(t).String(), "a"), func() {})
+}
 
 func TestHangingRedis(t *testing.T) {
 	deaf, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer deaf.Close()
-	conform(t, onRedis(t, deaf.Addr(), "a"), func() {})
+	conform(t, onRedis(t, "redis://"+deaf.Addr().String(), "a"), func() {})
 }
 
 func TestBadRedisURLShowsNoPassword(t *testing.T) {
-	if _, err := window.OnRedis("redis://user:hunter2@127.0.0.1:port", "a", nil); err == nil || strings.Contains(err.Error(), "hunter2") {
+	if _, err := redislink.New("redis://user:hunter2@127.0.0.1:port", "a", nil); err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}
 }

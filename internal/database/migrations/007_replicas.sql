@@ -13,6 +13,7 @@ CREATE TABLE replicas (
     address TEXT NOT NULL,    -- of its process, for messages
     host    TEXT NOT NULL,
     folder  TEXT NOT NULL,    -- the mark in its data folder
+    open    BOOLEAN NOT NULL, -- to work that others have heard
     beats   INTEGER NOT NULL
 ) WITHOUT ROWID;
 
