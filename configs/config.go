@@ -50,6 +50,8 @@ type Config struct {
 	// Teams are named sets of rooms that share memory, each room as "realm:id".
 	Teams    map[string][]string
 	Location *time.Location
+	// DatabaseURL is empty for SQLite in DataDir.
+	DatabaseURL string
 	// RedisURL is empty when the window is kept in process.
 	RedisURL string
 	// Channels are in the file's order, disabled ones included.

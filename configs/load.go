@@ -118,6 +118,7 @@ func (d *decoder) config(root *node, fromEnvironment []Credential) *Config {
 		Memory:            bot.Memory,
 		Gateway:           bot.Gateway.Gateway,
 		Location:          time.Local,
+		DatabaseURL:       bot.Database.URL,
 		RedisURL:          bot.Redis.URL,
 		Channels:          d.channels(bot.Channels),
 		Teams:             bot.Teams,
@@ -133,6 +134,8 @@ func (d *decoder) config(root *node, fromEnvironment []Credential) *Config {
 	}
 	d.require(c.MaxToolIterations > 0, "bot.agents.max_tool_iterations", "must be 1 or more")
 	d.require(c.RecallChars > 0, "bot.ov_server.memory_recall_max_chars", "must be 1 or more")
+	d.require(c.DatabaseURL == "" || strings.HasPrefix(c.DatabaseURL, "postgres://") || strings.HasPrefix(c.DatabaseURL, "postgresql://"),
+		"bot.database.url", "must be a URL that starts with postgres://")
 	d.require(c.RedisURL == "" || isURL(c.RedisURL, "redis", "rediss", "unix"),
 		"bot.redis.url", "must be a URL that starts with redis://, rediss:// or unix://")
 

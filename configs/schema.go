@@ -30,10 +30,13 @@ type botSection struct {
 		Gateway
 		_ unused `conf:"api_key,lacking"`
 	} `conf:"gateway"`
-	Budget Budget        `conf:"budget"`
-	Engage engageSection `conf:"engage"`
-	Memory Memory        `conf:"memory"`
-	Redis  struct {
+	Budget   Budget        `conf:"budget"`
+	Engage   engageSection `conf:"engage"`
+	Memory   Memory        `conf:"memory"`
+	Database struct {
+		URL string `conf:"url"`
+	} `conf:"database"`
+	Redis struct {
 		URL string `conf:"url"`
 	} `conf:"redis"`
 	Tools     toolsSection     `conf:"tools"`

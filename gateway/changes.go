@@ -108,7 +108,9 @@ func (in *intake) stop(t journal.Turn, note string) error {
 
 // interrupt tells whoever runs or awaits a turn that it has been stopped.
 func (g *Gateway) interrupt(t journal.Turn) {
-	g.lanes.interrupt(t, errStopped)
+	if g.lanes.interrupt(t.Queue(), t.ID); g.crew != nil {
+		g.crew.TellAll(g.config.ID(), news{Stop: t.ID, Queue: t.Queue()}.encode())
+	}
 	g.watchers.finish(t, Outcome{State: journal.Stopped})
 }
 

@@ -46,8 +46,10 @@ type decision struct {
 // A mind is what a link remembers of a room's latest messages, up to head. It
 // belongs to the journal's writer, and may be ahead of a change that was undone.
 type mind struct {
-	head   identity.Seq
-	recent []engage.Heard
+	head identity.Seq
+	// revision is the room's, which another process may have raised by erasing.
+	revision int64
+	recent   []engage.Heard
 }
 
 // self is the bot by its names.
@@ -109,8 +111,8 @@ func (l *link) overhear(r journal.Reader, recent []engage.Heard, room identity.R
 // that has been still for long.
 func (in *intake) recent(a *arrival) ([]engage.Heard, error) {
 	m, _ := in.minds.Get(a.room.ID)
-	if m.head > a.room.Head {
-		m = mind{}
+	if m.head > a.room.Head || m.revision != a.room.Revision {
+		m = mind{revision: a.room.Revision}
 	}
 	if m.head < a.room.Head {
 		missed, err := in.tx.Latest(identity.Conversation{Room: a.room.ID}, m.head, a.room.Head, engage.Recent)

@@ -9,15 +9,18 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"vikingbot/channels"
 	"vikingbot/configs"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/replica"
 	"vikingbot/runtime"
 )
 
@@ -41,7 +44,10 @@ type Options struct {
 	// Colleagues finds the gateway of another agent in the account, or nil. It is
 	// itself nil for an agent that is alone there.
 	Colleagues func(identity.AgentID) *Gateway
-	Log        *slog.Logger
+	// Leases and Limits are nil for a gateway that shares with no other.
+	Leases replica.Leases
+	Limits replica.Limits
+	Log    *slog.Logger
 }
 
 // A Login is a configured channel, or the reason why there is none.
@@ -63,11 +69,16 @@ type Gateway struct {
 	colleagues func(identity.AgentID) *Gateway
 	log        *slog.Logger
 
+	leases replica.Leases
+	limits replica.Limits
+	// crew is nil unless there may be other replicas.
+	crew *replica.Crew
+
 	links     []*link
 	local     *link
 	lanes     lanes
 	watchers  watchers
-	adminCode string
+	adminCode atomic.Pointer[string]
 	// suspects is held by a turn that has been running at more than one crash,
 	// so that the next crash is counted against the guilty one alone.
 	suspects chan struct{}
@@ -79,7 +90,13 @@ type Gateway struct {
 func New(o Options) *Gateway {
 	g := &Gateway{
 		config: o.Config, agent: o.Agent, journal: o.Agent.Journal, observe: o.Observe, forgetRoom: o.Forget, distil: o.Distil, colleagues: o.Colleagues, log: o.Log,
-		adminCode: rand.Text()[:12], suspects: make(chan struct{}, 1), petitioned: make(chan struct{}, 1),
+		leases: cmp.Or(o.Leases, replica.Alone()), limits: cmp.Or(o.Limits, replica.LimitsInProcess()),
+		suspects: make(chan struct{}, 1), petitioned: make(chan struct{}, 1),
+	}
+	g.adminCode.Store(new(rand.Text()[:12]))
+	if g.crew, _ = o.Leases.(*replica.Crew); g.crew != nil {
+		g.watchers.self, g.watchers.tell = g.crew.Self(), g.tell
+		g.crew.Listen(g.config.ID(), g.hear)
 	}
 	g.local = g.newLink(localLogin)
 	for _, login := range o.Logins {
@@ -90,33 +107,47 @@ func New(o Options) *Gateway {
 
 // Run connects the channels and works off the journal until ctx ends. It then
 // lets running turns finish, for a few seconds; the rest wait for the next run.
+// Among replicas ctx is a term, and if that is lost Run ends at once.
 func (g *Gateway) Run(ctx context.Context) error {
-	backlogs, err := g.journal.Backlogs()
-	if err != nil {
-		return fmt.Errorf("read unfinished turns: %w", err)
+	var background sync.WaitGroup
+	step := g.step
+	if g.crew == nil {
+		backlogs, err := g.journal.Backlogs()
+		if err != nil {
+			return fmt.Errorf("read unfinished turns: %w", err)
+		}
+		for _, b := range backlogs {
+			g.lanes.wake(b.Queue)
+		}
+		background.Go(func() { g.takeUpRetries(ctx) })
+	} else {
+		for g.shareAdminCode(ctx) != nil && sleep(ctx, sweepEvery) {
+			continue
+		}
+		step = g.stepShared
+		background.Go(func() { g.sweep(ctx) })
 	}
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	for _, b := range backlogs {
-		g.lanes.wake(b.Queue)
-	}
-	g.lanes.start(func(q journal.Queue) bool { return g.step(shift{work, ctx}, q) })
+	g.lanes.start(func(q journal.Queue) bool { return step(shift{work, ctx}, q) })
 
-	var background sync.WaitGroup
 	for _, l := range g.links {
 		if l.channel != nil {
-			background.Go(func() { l.supervise(ctx) })
+			background.Go(func() { g.leases.Lead(ctx, l.lease(), l.supervise) })
 		}
 	}
-	background.Go(func() { g.scrub(ctx) })
-	background.Go(func() { g.heed(ctx) })
-	background.Go(func() { g.retain(ctx) })
-	background.Go(func() { g.takeUpRetries(ctx) })
+	background.Go(func() { g.lead(ctx, "scrubbing", g.scrub) })
+	background.Go(func() { g.lead(ctx, "petitions", g.heed) })
+	background.Go(func() { g.lead(ctx, "retention", g.retain) })
 	<-ctx.Done()
+	if errors.Is(context.Cause(ctx), replica.ErrDeposed) {
+		abandon() // callers go on waiting, for the replicas that have taken over
+	} else {
+		defer g.watchers.close()
+	}
 	defer time.AfterFunc(grace, abandon).Stop()
 	g.lanes.stop()
 	background.Wait()
-	g.watchers.close()
 	return nil
 }
 
@@ -175,4 +206,24 @@ func sleep(ctx context.Context, d time.Duration) bool {
 // backoff is the wait after so many failures in a row.
 func backoff(failures int) time.Duration {
 	return min(125*time.Millisecond<<min(failures, 10), time.Minute)
+}
+
+// pause is backoff, but short where the storage is at fault: trying that again
+// costs little, and all work waits for it.
+func pause(err error, failures int) time.Duration {
+	if journal.Passing(err) {
+		return min(backoff(failures), time.Second)
+	}
+	return backoff(failures)
+}
+
+// worthLogging thins out the reports of failures in a row, to each power of two.
+func worthLogging(failures int) bool { return failures&(failures-1) == 0 }
+
+// signal leaves a mark in a channel that has room for one.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }

@@ -91,6 +91,9 @@ func (in *intake) mode(room channels.Room) configs.Engage {
 func (in *intake) queue(t journal.Turn) (bool, error) {
 	t.Agent, t.Lane = in.g.agent.ID, string(t.Conversation.Thread)
 	id, err := in.tx.Enqueue(t)
+	if id != 0 && in.g.crew != nil && t.Channel == LocalChannel {
+		in.after(func() { in.g.watchers.bind(t.Request.Route, id, t.Queue()) })
+	}
 	if id != 0 {
 		in.after(func() { in.g.lanes.wake(t.Queue()) })
 	}

@@ -33,7 +33,11 @@ type lanes struct {
 
 type lane struct {
 	// woken is set if work was stored since the last step began.
-	woken  bool
+	woken bool
+	// leased is set while this replica has the queue's lease. offered is set if
+	// it is to take that, rather than pass the work on.
+	leased, offered bool
+
 	turn   journal.TurnID
 	cancel context.CancelCauseFunc
 	// failures counts the steps in a row that have failed, all of the turn failing.
@@ -45,6 +49,9 @@ func (ls *lanes) start(step func(journal.Queue) bool) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	ls.step = step
+	for _, l := range ls.active {
+		l.leased = false // those were an earlier term's
+	}
 	for range ls.waiting {
 		ls.hire()
 	}
@@ -59,17 +66,22 @@ func (ls *lanes) stop() {
 }
 
 // wake says that a conversation has stored work. It never blocks.
-func (ls *lanes) wake(c journal.Queue) {
+func (ls *lanes) wake(c journal.Queue) { ls.rouse(c, false) }
+
+// offer is wake for work that is not to be passed to another replica.
+func (ls *lanes) offer(c journal.Queue) { ls.rouse(c, true) }
+
+func (ls *lanes) rouse(c journal.Queue, offered bool) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if l := ls.active[c]; l != nil {
-		l.woken = true
+		l.woken, l.offered = true, l.offered || offered
 		return
 	}
 	if ls.active == nil {
 		ls.active, ls.busy, ls.held = map[journal.Queue]*lane{}, map[identity.RoomID]int{}, map[identity.RoomID][]journal.Queue{}
 	}
-	ls.active[c], ls.waiting = &lane{}, append(ls.waiting, c)
+	ls.active[c], ls.waiting = &lane{offered: offered}, append(ls.waiting, c)
 	ls.hire()
 }
 
@@ -161,11 +173,38 @@ func (ls *lanes) tally(q journal.Queue, turn journal.TurnID, failed bool) int {
 	return l.failures
 }
 
-// interrupt cancels a turn if it is running.
-func (ls *lanes) interrupt(t journal.Turn, cause error) {
+// interrupt cancels a turn that has been stopped, if it is running here.
+func (ls *lanes) interrupt(q journal.Queue, turn journal.TurnID) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	if l := ls.active[t.Queue()]; l != nil && l.cancel != nil && l.turn == t.ID {
-		l.cancel(cause)
+	if l := ls.active[q]; l != nil && l.cancel != nil && l.turn == turn {
+		l.cancel(errStopped)
 	}
+}
+
+// turns lists those that are running.
+func (ls *lanes) turns() (ids []journal.TurnID) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	for _, l := range ls.active {
+		if l.cancel != nil {
+			ids = append(ids, l.turn)
+		}
+	}
+	return ids
+}
+
+// standing is that of the queue whose step is in progress. It uses up an offer.
+func (ls *lanes) standing(q journal.Queue) (leased, offered bool) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	l := ls.active[q]
+	offered, l.offered = l.offered, false
+	return l.leased, offered
+}
+
+func (ls *lanes) setLeased(q journal.Queue, leased bool) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	ls.active[q].leased = leased
 }

@@ -1,11 +1,10 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -14,17 +13,14 @@ import (
 	"vikingbot/channels"
 	"vikingbot/configs"
 	"vikingbot/identity"
+	"vikingbot/internal/replica"
 	"vikingbot/runtime/engage"
 )
 
-const (
-	// steady is how long a connection must last for its end to count as a first failure.
-	steady = 30 * time.Second
-	// threadsKnownFor is how far back KnownRoom.Threads goes.
-	threadsKnownFor = 30 * 24 * time.Hour
-)
+// steady is how long a connection must last for its end to count as a first failure.
+const steady = 30 * time.Second
 
-// A link is the gateway's end of one channel: its Sink, its pace and its status.
+// A link is the gateway's end of one channel: its connection, its pace and its status.
 type link struct {
 	g        *Gateway
 	id       identity.ChannelID
@@ -32,7 +28,7 @@ type link struct {
 	// channel is nil if it could not be made.
 	channel channels.Channel
 	traits  channels.Traits
-	pacer   *pacer
+	pacer   pacer
 	door    door
 	log     *slog.Logger
 	minds   *lru.Cache[identity.RoomID, mind]
@@ -46,12 +42,12 @@ type link struct {
 	fault *channels.Problem
 	// up is closed while the channel is connected.
 	up chan struct{}
+	// changed says that the state has.
+	changed chan struct{}
 }
 
-var _ channels.Sink = (*link)(nil)
-
 func (g *Gateway) newLink(login Login) *link {
-	l := &link{g: g, id: identity.ChannelID(login.Settings.ID), settings: login.Settings, up: make(chan struct{})}
+	l := &link{g: g, id: identity.ChannelID(login.Settings.ID), settings: login.Settings, up: make(chan struct{}), changed: make(chan struct{}, 1)}
 	l.log = g.log.With("channel", l.id)
 	l.status = ChannelStatus{ID: l.id, Type: login.Settings.Type, State: channels.Connecting}
 	if login.Err != nil {
@@ -60,14 +56,17 @@ func (g *Gateway) newLink(login Login) *link {
 		return l
 	}
 	l.channel, l.traits = login.Channel, login.Channel.Traits()
-	l.pacer, l.door = newPacer(l.traits, login.Settings.Pacing), newDoor(login.Settings.AllowFrom)
+	l.pacer, l.door = pacer{g.limits, l.lease(), l.traits, login.Settings.Pacing}, newDoor(login.Settings.AllowFrom)
 	l.minds, _ = lru.New[identity.RoomID, mind](roomsInMind) // fails only without a size
 	l.asks, _ = lru.New[asker, ask](roomsInMind)
 	if l.id == LocalChannel {
 		close(l.up)
+		l.pacer.limits = replica.LimitsInProcess() // no platform sets any
 	}
 	return l
 }
+
+func (l *link) lease() string { return l.g.lease("channel " + string(l.id)) }
 
 func asProblem(err error, otherwise channels.State) channels.Problem {
 	if problem, ok := errors.AsType[channels.Problem](err); ok {
@@ -78,6 +77,11 @@ func asProblem(err error, otherwise channels.State) channels.Problem {
 
 // supervise keeps the channel running until ctx ends.
 func (l *link) supervise(ctx context.Context) {
+	if l.g.crew != nil {
+		var announcing sync.WaitGroup
+		defer announcing.Wait()
+		announcing.Go(func() { l.announce(ctx) })
+	}
 	for failures := 1; ; failures++ {
 		began := time.Now()
 		err := l.connect(ctx)
@@ -86,10 +90,10 @@ func (l *link) supervise(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if time.Since(began) > steady {
+		if time.Since(began) > steady || errors.Is(err, errResumed) {
 			failures = 1
 		}
-		wait := backoff(failures)
+		wait := pause(err, failures)
 		if limit, ok := errors.AsType[*channels.RateLimit](err); ok {
 			wait = max(wait, limit.Wait)
 		} else if problem.State != channels.Connecting {
@@ -105,10 +109,10 @@ func (l *link) supervise(ctx context.Context) {
 // connect runs the channel once, and says why that ended.
 func (l *link) connect(ctx context.Context) (err error) {
 	defer contain(&err, l.log)
-	if err := l.channel.Run(ctx, l); err != nil {
-		return err
-	}
-	return errors.New("the connection ended")
+	ctx, hangUp := context.WithCancelCause(ctx)
+	defer hangUp(nil)
+	err = l.channel.Run(ctx, sink{l, ctx, hangUp})
+	return cmp.Or(context.Cause(ctx), err, errors.New("the connection ended"))
 }
 
 func (l *link) disconnected(problem channels.Problem) {
@@ -121,6 +125,7 @@ func (l *link) disconnected(problem channels.Problem) {
 	if problem.State == channels.Connected || problem.State == "" {
 		l.status.State = channels.Connecting
 	}
+	signal(l.changed)
 }
 
 // Connected implements channels.Sink.
@@ -135,6 +140,7 @@ func (l *link) Connected(problems ...channels.Problem) {
 		l.log.Warn(p.What, "fix", p.Fix)
 	}
 	l.status.State, l.status.Problems, l.status.LastAlive = channels.Connected, problems, time.Now()
+	signal(l.changed)
 }
 
 // Alive implements channels.Sink.
@@ -146,6 +152,15 @@ func (l *link) Alive() {
 
 // awaitConnection reports whether the channel is connected, or becomes so in time.
 func (l *link) awaitConnection(ctx context.Context, patience time.Duration) bool {
+	if l.g.crew != nil && l != l.g.local {
+		deadline := time.Now().Add(patience)
+		for l.connection().State != channels.Connected {
+			if !time.Now().Before(deadline) || !sleep(ctx, askEvery) {
+				return false
+			}
+		}
+		return true
+	}
 	l.mu.Lock()
 	up := l.up
 	l.mu.Unlock()
@@ -172,50 +187,4 @@ func (l *link) noteOutcome(err error) {
 	} else if err == nil {
 		l.fault = nil
 	}
-}
-
-func (l *link) snapshot() ChannelStatus {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	status := l.status
-	if l.fault != nil {
-		status.Problems = append(slices.Clone(status.Problems), *l.fault)
-		if status.State == channels.Connected {
-			status.State = l.fault.State
-		}
-	}
-	return status
-}
-
-// Store implements channels.Sink.
-func (l *link) Store(ctx context.Context, events ...channels.Event) error {
-	submissions := make([]Submission, len(events))
-	heard := false
-	for i, event := range events {
-		_, isMessage := event.(channels.Message)
-		submissions[i].Event, heard = event, heard || isMessage
-	}
-	if _, err := l.take(ctx, submissions); err != nil {
-		return fmt.Errorf("store events: %w", err)
-	}
-	if heard {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.status.LastMessage = time.Now()
-	}
-	return nil
-}
-
-// Cursors implements channels.Sink.
-func (l *link) Cursors(context.Context) (map[string]string, error) { return l.g.journal.Cursors(l.id) }
-
-// Rooms implements channels.Sink.
-func (l *link) Rooms(context.Context) ([]channels.KnownRoom, error) {
-	rooms, err := l.g.journal.Rooms(l.id)
-	known := make([]channels.KnownRoom, len(rooms))
-	for i := 0; i < len(rooms) && err == nil; i++ {
-		known[i] = channels.KnownRoom{Alias: rooms[i].Alias, Direct: rooms[i].Direct()}
-		known[i].Threads, err = l.g.journal.Threads(rooms[i].ID, time.Now().Add(-threadsKnownFor))
-	}
-	return known, err
 }

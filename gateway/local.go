@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
-	"sync"
 	"time"
 
 	"vikingbot/channels"
@@ -146,65 +145,4 @@ func (g *Gateway) DeleteRoom(ctx context.Context, room identity.RoomID) error {
 		g.uncacheConversation(ctx, identity.Conversation{Room: room, Thread: thread})
 	}
 	return g.forgetRoom(room)
-}
-
-// A watcher is a local caller who waits for a turn, which names it as its Route.
-type watcher struct {
-	route  string
-	report func(runtime.Progress)
-	done   chan Outcome
-}
-
-type watchers struct {
-	mu      sync.Mutex
-	byRoute map[string]*watcher
-	closed  bool
-}
-
-func (ws *watchers) add(report func(runtime.Progress)) *watcher {
-	w := &watcher{rand.Text(), report, make(chan Outcome, 1)}
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	if ws.byRoute == nil {
-		ws.byRoute = map[string]*watcher{}
-	}
-	if ws.closed {
-		w.done <- Outcome{}
-	} else {
-		ws.byRoute[w.route] = w
-	}
-	return w
-}
-
-func (ws *watchers) remove(route string) *watcher {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	w := ws.byRoute[route]
-	delete(ws.byRoute, route)
-	return w
-}
-
-// reporter is where a turn's progress goes, or nil.
-func (ws *watchers) reporter(t journal.Turn) func(runtime.Progress) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	if w := ws.byRoute[t.Request.Route]; w != nil {
-		return w.report
-	}
-	return nil
-}
-
-func (ws *watchers) finish(t journal.Turn, outcome Outcome) {
-	if w := ws.remove(t.Request.Route); w != nil {
-		w.done <- outcome
-	}
-}
-
-func (ws *watchers) close() {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	for _, w := range ws.byRoute {
-		w.done <- Outcome{}
-	}
-	ws.byRoute, ws.closed = nil, true
 }

@@ -142,7 +142,7 @@ func (in *intake) converse(a *arrival, stored identity.Message, d decision) (rec
 		}
 		a.id, a.continues = first.ID, nil
 	} else if stored.Thread == typedIn {
-		in.minds.Add(a.room.ID, mind{a.id.Seq(), engage.Keep(a.mind.recent, a.heard)})
+		in.minds.Add(a.room.ID, mind{a.id.Seq(), a.mind.revision, engage.Keep(a.mind.recent, a.heard)})
 	}
 	if d.speak {
 		if receipt.Queued, err = in.start(a, d); !receipt.Queued || err != nil {

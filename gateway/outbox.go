@@ -128,7 +128,7 @@ func (t *task) send(p parcel, maybeSent time.Time) (identity.MessageKey, error) 
 		post.Choices = choices(t.Reply)
 	}
 	for failures := 0; ; {
-		if !t.pacer.wait(t.shift, t.room) {
+		if !t.pacer.wait(t.shift, t.room) || !t.awaitLease() {
 			return "", t.shift.open.Err()
 		}
 		if err := cmp.Or(t.checkAudience(), t.g.journal.Ongoing(t.ID)); err != nil {
@@ -137,6 +137,10 @@ func (t *task) send(p parcel, maybeSent time.Time) (identity.MessageKey, error) 
 		uncount, err := t.countSend()
 		if err != nil {
 			return "", err
+		}
+		if !t.g.leases.Sure() { // this process may have been paused since
+			uncount()
+			continue
 		}
 		began := time.Now()
 		post.To = t.address()

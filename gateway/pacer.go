@@ -2,92 +2,84 @@ package gateway
 
 import (
 	"context"
-	"sync"
+	"strconv"
 	"time"
-
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"golang.org/x/time/rate"
 
 	"vikingbot/channels"
 	"vikingbot/identity"
+	"vikingbot/internal/replica"
 )
 
 // perPerson slows a flood of questions. None is dropped.
 var perPerson = channels.Pace{Every: 3 * time.Second, Burst: 20}
 
-// A pacer keeps one channel within its platform's limits.
+// A pacer keeps one channel within its platform's limits, on all replicas together.
 type pacer struct {
+	limits replica.Limits
+	// name starts the keys of the channel's timers.
+	name   string
 	traits channels.Traits
 	// on is cleared by the pacing setting. Waits that the platform asks for hold regardless.
 	on bool
-
-	mu      sync.Mutex
-	overall *gate
-	rooms   *simplelru.LRU[identity.RoomID, *gate]
-	people  *simplelru.LRU[identity.Alias, *gate]
 }
 
-// A gate is one limit.
+// A gate is one limit. Each passage adds an interval to its timer, and may go
+// once no more than a burst's worth is left of that.
 type gate struct {
-	limiter *rate.Limiter
-	shut    time.Time // until when
+	key string
+	channels.Pace
 }
 
-func newPacer(traits channels.Traits, on bool) *pacer {
-	p := &pacer{traits: traits, on: on}
-	p.overall = p.newGate(traits.Overall)
-	p.rooms, _ = simplelru.NewLRU[identity.RoomID, *gate](2*maxLanes, nil) // fails only without a size
-	p.people, _ = simplelru.NewLRU[identity.Alias, *gate](2*maxLanes, nil)
-	return p
-}
-
-func (p *pacer) newGate(pace channels.Pace) *gate {
+func (p pacer) gate(of string, pace channels.Pace) gate {
 	if !p.on {
 		pace = channels.Pace{}
 	}
-	return &gate{limiter: rate.NewLimiter(rate.Every(pace.Every), max(pace.Burst, 1))}
+	pace.Burst = max(pace.Burst, 1)
+	return gate{p.name + " " + of, pace}
 }
 
-func gateOf[K comparable](p *pacer, gates *simplelru.LRU[K, *gate], key K, pace channels.Pace) *gate {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	g, ok := gates.Get(key)
-	if !ok {
-		g = p.newGate(pace)
-		gates.Add(key, g)
-	}
-	return g
-}
-
-func (p *pacer) roomGate(room identity.Room) *gate {
+// gates are a room's own, and the channel's overall.
+func (p pacer) gates(room identity.Room) [2]gate {
+	pace := p.traits.PerGroup
 	if room.Direct() {
-		return gateOf(p, p.rooms, room.ID, p.traits.PerDM)
+		pace = p.traits.PerDM
 	}
-	return gateOf(p, p.rooms, room.ID, p.traits.PerGroup)
+	return [2]gate{p.gate(strconv.FormatInt(int64(room.ID), 10), pace), p.gate("all", p.traits.Overall)}
 }
 
-// held is how much longer the platform has asked sends to a room to wait.
-func (p *pacer) held(room *gate) time.Duration {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return max(time.Until(room.shut), time.Until(p.overall.shut))
+// reserve takes a passage, and returns how long it must wait.
+func (p pacer) reserve(g gate) time.Duration {
+	if g.Every == 0 {
+		return 0
+	}
+	return p.limits.Extend(g.key, g.Every) - time.Duration(g.Burst)*g.Every
+}
+
+// shut has a gate stay shut for at least so long, and returns how long it will.
+func (p pacer) shut(g gate, wait time.Duration) time.Duration {
+	return p.limits.Raise(g.key+" shut", wait)
+}
+
+// held is how much longer the platform has asked sends through gates to wait.
+func (p pacer) held(gates [2]gate) time.Duration {
+	return max(p.shut(gates[0], 0), p.shut(gates[1], 0))
 }
 
 // admit waits until a person's next turn may start, and reports whether ctx let it.
-func (p *pacer) admit(ctx context.Context, person identity.Alias) bool {
-	return !p.on || sleep(ctx, gateOf(p, p.people, person, perPerson).limiter.Reserve().Delay())
+func (p pacer) admit(ctx context.Context, person identity.Alias) bool {
+	return !p.on || sleep(ctx, p.reserve(p.gate(person.String(), perPerson)))
 }
 
 // wait returns once a send to a room may go. It reports false if that would
 // mean waiting through a shutdown.
-func (p *pacer) wait(s shift, room identity.Room) bool {
-	g := p.roomGate(room)
-	for _, limiter := range []*rate.Limiter{g.limiter, p.overall.limiter} {
-		if delay := limiter.Reserve().Delay(); delay > 0 && !sleep(s.open, delay) {
+func (p pacer) wait(s shift, room identity.Room) bool {
+	gates := p.gates(room)
+	for _, g := range gates {
+		if delay := p.reserve(g); delay > 0 && !sleep(s.open, delay) {
 			return false
 		}
 	}
-	for held := p.held(g); held > 0; held = p.held(g) {
+	for held := p.held(gates); held > 0; held = p.held(gates) {
 		if !sleep(s.open, held) {
 			return false
 		}
@@ -96,25 +88,22 @@ func (p *pacer) wait(s shift, room identity.Room) bool {
 }
 
 // spare takes a send for a draft, if that leaves one for a reply.
-func (p *pacer) spare(room identity.Room) bool {
-	g := p.roomGate(room)
-	for _, limiter := range []*rate.Limiter{g.limiter, p.overall.limiter} {
-		if limiter.Limit() != rate.Inf && limiter.Tokens() < float64(min(limiter.Burst(), 2)) {
+func (p pacer) spare(room identity.Room) bool {
+	gates := p.gates(room)
+	for _, g := range gates {
+		if g.Every > 0 && p.limits.Raise(g.key, 0) > time.Duration(max(g.Burst-2, 0))*g.Every {
 			return false
 		}
 	}
-	return p.held(g) <= 0 && g.limiter.Allow() && p.overall.limiter.Allow()
+	return p.held(gates) <= 0 && p.reserve(gates[0]) <= 0 && p.reserve(gates[1]) <= 0
 }
 
 // hold obeys a platform's request to wait.
-func (p *pacer) hold(room identity.Room, limit channels.RateLimit) {
-	g := p.overall
-	if !limit.Global {
-		g = p.roomGate(room)
+func (p pacer) hold(room identity.Room, limit channels.RateLimit) {
+	gates := p.gates(room)
+	g := gates[0]
+	if limit.Global {
+		g = gates[1]
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if until := time.Now().Add(max(limit.Wait, backoff(1))); until.After(g.shut) {
-		g.shut = until
-	}
+	p.shut(g, max(limit.Wait, backoff(1)))
 }

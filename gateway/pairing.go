@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -30,7 +31,26 @@ func (g *Gateway) AdminCode() (string, error) {
 	if taken, err := g.journal.HasAdmin(); taken || err != nil || len(g.config.Admins) > 0 || len(g.links) == 0 {
 		return "", err
 	}
-	return g.adminCode, nil
+	err := g.shareAdminCode(context.Background())
+	return *g.adminCode.Load(), err
+}
+
+// shareAdminCode has all replicas use the first one's, since any may print it and any may be sent it.
+func (g *Gateway) shareAdminCode(ctx context.Context) error {
+	if g.crew == nil {
+		return nil
+	}
+	const holder = "admin code" // apart from any channel's cursors
+	var code string
+	err := g.journal.Write(ctx, func(tx *journal.Tx) error {
+		stored, err := tx.Cursors(holder)
+		code = cmp.Or(stored[string(g.agent.ID)], *g.adminCode.Load())
+		return errors.Join(err, tx.SetCursor(holder, string(g.agent.ID), code))
+	})
+	if err == nil {
+		g.adminCode.Store(&code)
+	}
+	return err
 }
 
 func (g *Gateway) isAdminCode(text string) bool {
@@ -39,7 +59,7 @@ func (g *Gateway) isAdminCode(text string) bool {
 		return false
 	}
 	code := strings.ToUpper(strings.TrimSpace(strings.TrimPrefix(text, "/start ")))
-	return len(g.config.Admins) == 0 && subtle.ConstantTimeCompare([]byte(code), []byte(g.adminCode)) == 1
+	return len(g.config.Admins) == 0 && subtle.ConstantTimeCompare([]byte(code), []byte(*g.adminCode.Load())) == 1
 }
 
 func (in *intake) claimAdmin(a *arrival) (string, error) {

@@ -131,12 +131,7 @@ func (in *intake) petition(a *arrival, kind journal.PetitionKind) (string, error
 	if err != nil {
 		return "", err
 	}
-	in.after(func() {
-		select {
-		case in.g.petitioned <- struct{}{}:
-		default:
-		}
-	})
+	in.after(func() { signal(in.g.petitioned) })
 	return "", in.tx.Petition(journal.Petition{Kind: kind, Peers: person.Peers, Turn: t.ID})
 }
 

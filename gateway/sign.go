@@ -162,6 +162,9 @@ func (s *sign) end() {
 }
 
 func (s *sign) call(f func(context.Context) error) {
+	if !s.task.g.leases.Sure() {
+		return // the reply may be another replica's by now
+	}
 	var err error
 	defer contain(&err, s.task.log)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.task.shift), signPatience)

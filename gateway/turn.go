@@ -65,10 +65,7 @@ func (g *Gateway) step(s shift, c journal.Queue) bool {
 	case errors.Is(err, journal.ErrNotFound):
 		return false
 	case err != nil:
-	case turn.State == journal.Waiting && g.config.Mode == configs.Debug:
-		return false // it waits for a run that answers
-	case turn.Due.After(time.Now()):
-		g.lanes.alarm(c, turn.Due)
+	case g.dormant(turn):
 		return false
 	default:
 		err = t.advance()
@@ -81,9 +78,24 @@ func (g *Gateway) step(s shift, c journal.Queue) bool {
 		g.log.Error("a turn keeps failing and was given up; `vikingbot status` lists it", "room", c.Room, "turn", turn.ID, "error", err)
 		return true
 	}
-	g.log.Error("a turn is held up and will be tried again", "room", c.Room, "error", err)
-	sleep(s.open, backoff(failures))
+	if worthLogging(failures) {
+		g.log.Error("a turn is held up and will be tried again", "room", c.Room, "error", err)
+	}
+	sleep(s.open, pause(err, failures))
 	return true
+}
+
+// dormant reports whether a turn waits: for its time, at which its queue is
+// woken, or for a run that answers.
+func (g *Gateway) dormant(turn journal.Turn) bool {
+	if turn.State == journal.Waiting && g.config.Mode == configs.Debug {
+		return true
+	}
+	early := turn.Due.After(time.Now())
+	if early {
+		g.lanes.alarm(turn.Queue(), turn.Due)
+	}
+	return early
 }
 
 // nextTurn passes over turns that wait for a run that has their channel, so
@@ -130,8 +142,10 @@ func (t *task) write(change func(*journal.Tx) error) error {
 		} else if failures >= maxFailures && !journal.Passing(err) {
 			return fmt.Errorf("%w: %w", errStuck, err)
 		}
-		t.log.Error("cannot write to the journal; trying again", "error", err)
-		sleep(t.shift.open, backoff(failures))
+		if worthLogging(failures) {
+			t.log.Error("cannot write to the journal; trying again", "error", err)
+		}
+		sleep(t.shift.open, pause(err, failures))
 	}
 }
 
@@ -142,7 +156,9 @@ func (t *task) think() error {
 	if t.Attempts >= maxAttempts {
 		return t.conclude(runtime.Answer{}, errSetAside)
 	} else if t.Cue.Volunteered() {
-		if err := t.hesitate(); err != nil {
+		if err := t.hesitate(); journal.Passing(err) {
+			return err
+		} else if err != nil {
 			return t.conclude(runtime.Answer{}, err)
 		}
 	}
@@ -169,9 +185,9 @@ func (t *task) think() error {
 	t.sign.begin()
 	answer, failure := t.ask(ctx)
 	t.sign.settle()
-	if failure != nil && t.shift.Err() != nil && !errors.Is(context.Cause(ctx), errStopped) {
-		// A shutdown is not a crash.
-		return errors.Join(t.count(t.Attempts), t.write(t.settle), t.shift.Err())
+	if failure != nil && (t.shift.Err() != nil || journal.Passing(failure)) && !errors.Is(context.Cause(ctx), errStopped) {
+		// A shutdown is not a crash, and the storage's trouble is not the turn's.
+		return errors.Join(t.count(t.Attempts), t.write(t.settle), cmp.Or(t.shift.Err(), failure))
 	} else if wait, ok := errors.AsType[*runtime.Wait](failure); ok {
 		return t.park(wait, answer)
 	} else if failure == nil && answer.Text != "" && t.Cue.Volunteered() {

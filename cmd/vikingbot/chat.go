@@ -115,6 +115,7 @@ func serveWhile(ctx context.Context, a *app.App, use func(app.Endpoint) error) e
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	ready, ended := make(chan app.Endpoint, 1), make(chan error, 1)
+	a.AsGuest()
 	go func() { ended <- serve(serving, a, func(endpoint app.Endpoint) { ready <- endpoint }) }()
 	select {
 	case err := <-ended:

@@ -115,7 +115,7 @@ func (c *cronAddCommand) Run(ctx context.Context, g *globals) error {
 			return err
 		}
 		fmt.Printf("Added schedule %d (%s) in %s. Next run: %s.\n", s.ID, schedule.Rhythm(s), printable(room.Alias.String()), schedule.NextRun(s))
-		return noteStoppedGateway(a)
+		return noteStoppedGateway(ctx, a)
 	})
 }
 
@@ -130,8 +130,8 @@ func (c *cronAddCommand) room(ctx context.Context, a *app.App) (identity.Room, e
 	return a.Journal.Room(session)
 }
 
-func noteStoppedGateway(a *app.App) error {
-	_, running, err := app.Running(a.Config.DataDir)
+func noteStoppedGateway(ctx context.Context, a *app.App) error {
+	running, err := a.Attended(ctx)
 	if !running && err == nil {
 		fmt.Println("Nothing runs until `vikingbot gateway` is started.")
 	}
@@ -185,6 +185,6 @@ func (c *cronRunCommand) Run(ctx context.Context, g *globals) error {
 			return err
 		}
 		fmt.Printf("Queued a run of schedule %d.\n", c.ID)
-		return noteStoppedGateway(a)
+		return noteStoppedGateway(ctx, a)
 	})
 }

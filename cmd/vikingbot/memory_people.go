@@ -199,7 +199,7 @@ func awaitErasures(ctx context.Context, a *app.App) error {
 		if err != nil || !slices.ContainsFunc(open, func(p journal.Petition) bool { return p.Kind == journal.Erase }) {
 			return err
 		}
-		if _, running, err := app.Running(a.Config.DataDir); err != nil {
+		if running, err := a.Attended(ctx); err != nil {
 			return err
 		} else if !running {
 			return a.Gateway.Fulfil(ctx)

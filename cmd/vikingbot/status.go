@@ -41,7 +41,16 @@ func (c *statusCommand) Run(ctx context.Context, g *globals) error {
 		if err != nil {
 			return err
 		}
+		replicas, err := a.Replicas(ctx)
+		if err != nil {
+			return err
+		} else if len(replicas) > 0 {
+			url = cmp.Or(url, "not on this machine")
+		}
 		fmt.Println("Gateway: ", cmp.Or(url, "not running"))
+		for _, replica := range replicas {
+			fmt.Println("Replica: ", printable(replica.Host))
+		}
 		if err := printWork(a); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"vikingbot/identity"
@@ -63,15 +64,31 @@ func (r Reader) Failures(limit int) ([]Turn, error) {
 type Backlog struct {
 	Queue Queue
 	Turns int
+	// Due is when the first of them may go on.
+	Due time.Time
 }
 
 // Backlogs lists the queues with unfinished turns, longest waiting first.
 func (r Reader) Backlogs() ([]Backlog, error) {
 	return database.All(r.q, func(row database.Row) (b Backlog, err error) {
-		err = row.Scan(&b.Queue.Room, &b.Queue.Lane, &b.Turns)
+		var due int64
+		err = row.Scan(&b.Queue.Room, &b.Queue.Lane, &b.Turns, &due)
+		b.Due = fromMillis(due)
 		return b, err
-	}, `SELECT t.room, t.lane, COUNT(*) FROM turns t WHERE t.state < 2 AND t.agent = $2 AND (SELECT account FROM rooms WHERE id = t.room) = $1
+	}, `SELECT t.room, t.lane, COUNT(*), MIN(t.due) FROM turns t WHERE t.state < 2 AND t.agent = $2 AND (SELECT account FROM rooms WHERE id = t.room) = $1
 		GROUP BY t.room, t.lane ORDER BY MIN(t.id)`, r.account, r.agent)
+}
+
+// Halted returns those of ids that have ended or been put off, in no stated order.
+func (r Reader) Halted(ids []TurnID) ([]Turn, error) {
+	return database.AllIn(r.q, scanTurn, selectTurns+"WHERE (t.state >= 2 OR t.due > 0) AND t.id", slices.Compact(slices.Sorted(slices.Values(ids))))
+}
+
+// AsideOf returns the first delivered turn that an unfinished one has set off
+// to reach its asker.
+func (r Reader) AsideOf(t Turn) (Turn, error) {
+	return database.One(r.q, scanTurn, selectTurns+`WHERE t.id > $1 AND t.room = $2 AND t.lane = $3 AND t.asker = $4 AND t.question = 0 AND t.state = 2
+		ORDER BY t.id LIMIT 1`, t.ID, t.Conversation.Room, t.Lane, t.Asker)
 }
 
 // Busy reports whether a room has an unfinished turn that answers a message now.

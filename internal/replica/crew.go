@@ -37,6 +37,9 @@ type Options struct {
 	Redis *redislink.Link
 	// Folder is the same for replicas that share a data folder.
 	Folder string
+	// Guest is set for a process that serves only its own callers, such as a
+	// terminal's. It leads nothing while any other replica can.
+	Guest bool
 	// Beat, if set, replaces the half second that all waits are multiples of.
 	// It must be the same on every replica.
 	Beat time.Duration
@@ -94,7 +97,7 @@ func (c *Crew) Serve(ctx context.Context, work func(context.Context) error) erro
 }
 
 func (c *Crew) serveTerm(ctx context.Context, work func(context.Context) error) (deposed bool, err error) {
-	self := journal.Replica{ID: rand.Text(), Address: string(c.address), Folder: c.Folder, Open: true}
+	self := journal.Replica{ID: rand.Text(), Address: string(c.address), Folder: c.Folder, Open: !c.Guest}
 	self.Host, _ = os.Hostname() // it is only shown
 	for err = c.roll.Join(ctx, self); err != nil; err = c.roll.Join(ctx, self) {
 		if !sleep(ctx, c.Beat) {
@@ -108,7 +111,7 @@ func (c *Crew) serveTerm(ctx context.Context, work func(context.Context) error) 
 	beating, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var beats sync.WaitGroup
 	beat := func() {
-		if self.Open = ctx.Err() == nil; !c.beat(beating, self, &beats) {
+		if self.Open = !c.Guest && ctx.Err() == nil; !c.beat(beating, self, &beats) {
 			end(ErrDeposed)
 		}
 	}
@@ -122,6 +125,7 @@ func (c *Crew) serveTerm(ctx context.Context, work func(context.Context) error) 
 	stop()
 	beats.Wait()
 	c.see(nil, time.Time{})
+	c.own.releaseAll()
 	// If this fails, the others remove it in a few seconds.
 	_, _ = c.roll.Remove(context.WithoutCancel(ctx), journal.Replica{ID: self.ID, Beats: math.MaxInt64})
 	c.TellAll(freed, nil)

@@ -41,7 +41,7 @@ func (c *Crew) Lead(term context.Context, name string, work func(context.Context
 		changed := c.Changed()
 		lease, err := c.roll.Lease(name) // a look holds up nobody's writes
 		free := errors.Is(err, journal.ErrNotFound) || lease.Holder == database.Fence(term)
-		if free && c.Sure() && c.Take(term, name) == nil && c.lead(term, name, work) {
+		if free && c.mayLead() && c.Take(term, name) == nil && c.lead(term, name, work) {
 			return
 		}
 		select {
@@ -52,6 +52,10 @@ func (c *Crew) Lead(term context.Context, name string, work func(context.Context
 	}
 }
 
+func (c *Crew) mayLead() bool {
+	return c.Sure() && (!c.Guest || !slices.ContainsFunc(c.known(), func(m mate) bool { return m.Open }))
+}
+
 // lead runs work for as long as its lease is sure, and reports whether it ended by itself.
 func (c *Crew) lead(term context.Context, name string, work func(context.Context)) bool {
 	defer c.TellAll(freed, nil)
@@ -59,7 +63,7 @@ func (c *Crew) lead(term context.Context, name string, work func(context.Context
 	ctx, stop := context.WithCancel(term)
 	defer stop()
 	go func() {
-		for sleep(ctx, c.sureness()) && c.Sure() {
+		for sleep(ctx, c.sureness()) && c.mayLead() {
 			continue
 		}
 		stop()
@@ -92,4 +96,15 @@ func (c *Crew) Note(name string) string {
 		return ""
 	}
 	return lease.Note
+}
+
+// Alive lists the replicas that are running. It watches them for a few beats,
+// and so is for commands.
+func (c *Crew) Alive(ctx context.Context) (alive []journal.Replica, err error) {
+	first, err := c.roll.Replicas()
+	for i := 0; i < doubtAfter && len(alive) < len(first) && err == nil && sleep(ctx, c.Beat); i++ {
+		alive, err = c.roll.Replicas()
+		alive = slices.DeleteFunc(alive, func(r journal.Replica) bool { return slices.Contains(first, r) })
+	}
+	return alive, errors.Join(err, ctx.Err())
 }

@@ -82,6 +82,15 @@ func (a *alone) Release(_ context.Context, name string) {
 	}
 }
 
+func (a *alone) releaseAll() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, released := range a.held {
+		close(released)
+	}
+	clear(a.held)
+}
+
 func (a *alone) Lead(term context.Context, name string, work func(context.Context)) {
 	for released := a.take(name); released != nil; released = a.take(name) {
 		select {

@@ -28,8 +28,9 @@ func (s *Store) UseEmbedder(e embed.Embedder) {
 }
 
 // keepEmbedding embeds what is said until ctx ends.
-func (s *Store) keepEmbedding(ctx context.Context) {
-	for ctx.Err() == nil {
+// KeepEmbedding is the half of Run that one replica does for all.
+func (s *Store) KeepEmbedding(ctx context.Context) {
+	for s.embedder != nil && ctx.Err() == nil {
 		said := s.said
 		if err := s.Embed(ctx); err != nil && ctx.Err() == nil {
 			s.log.Warn("could not embed messages; until it works, they are recalled by their words", "error", err)

@@ -72,9 +72,12 @@ func nudge(sleeper chan<- struct{}) {
 func (s *Store) Run(ctx context.Context) {
 	var embedding sync.WaitGroup
 	defer embedding.Wait()
-	if s.embedder != nil {
-		embedding.Go(func() { s.keepEmbedding(ctx) })
-	}
+	embedding.Go(func() { s.KeepEmbedding(ctx) })
+	s.KeepIndexing(ctx)
+}
+
+// KeepIndexing is the half of Run that each replica does for what it has heard.
+func (s *Store) KeepIndexing(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():

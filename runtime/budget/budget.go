@@ -2,6 +2,7 @@
 package budget
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,12 +34,18 @@ type Meter struct {
 	mu sync.Mutex
 	// unsettled are the tokens of open tabs.
 	unsettled map[journal.Purse]int64
+	// share is nil unless there are other replicas.
+	share func(purse string, own int64) (others int64)
 }
 
 // NewMeter returns a meter whose days end at midnight in zone.
 func NewMeter(j *journal.Journal, limits configs.Budget, zone *time.Location) *Meter {
 	return &Meter{journal: j, limits: limits, zone: zone, unsettled: map[journal.Purse]int64{}}
 }
+
+// ShareWith has the meter count other replicas' open tabs too. share posts this
+// one's tokens in a purse, and returns theirs. It is for before the first tab.
+func (m *Meter) ShareWith(share func(purse string, own int64) (others int64)) { m.share = share }
 
 // Today is now, in the zone of the meter's days.
 func (m *Meter) Today() time.Time { return time.Now().In(m.zone) }
@@ -82,35 +89,37 @@ func (t *Tab) Settle(tx *journal.Tx) error {
 // Close stops counting the tab beside what is stored.
 func (t *Tab) Close() { t.hold(-t.held) }
 
-func (t *Tab) hold(tokens int64) {
-	t.meter.mu.Lock()
-	defer t.meter.mu.Unlock()
-	t.add(tokens)
-}
-
-func (t *Tab) add(tokens int64) {
-	t.held += tokens
-	for _, purse := range t.spender.Purses() {
-		if t.meter.unsettled[purse] += tokens; t.meter.unsettled[purse] == 0 {
-			delete(t.meter.unsettled, purse)
-		}
-	}
-}
-
-func (t *Tab) reserve(tokens int64) error {
+// hold adds to the tab, and returns the tokens of all open tabs in each of its purses.
+func (t *Tab) hold(tokens int64) (open [3]int64) {
 	m := t.meter
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, purse := range t.spender.Purses() {
+	t.held += tokens
+	for i, purse := range t.spender.Purses() {
+		if open[i] = m.unsettled[purse] + tokens; open[i] == 0 {
+			delete(m.unsettled, purse)
+		} else {
+			m.unsettled[purse] = open[i]
+		}
+		if limit, _ := m.limit(t.spender, purse); limit > 0 && m.share != nil && tokens != 0 {
+			open[i] += m.share(fmt.Sprint(purse), open[i])
+		}
+	}
+	return open
+}
+
+// reserve counts the open tabs before it reads what is stored, so that one which
+// is settled meanwhile is not missed.
+func (t *Tab) reserve(tokens int64) error {
+	m, open := t.meter, t.hold(tokens)
+	for i, purse := range t.spender.Purses() {
 		if limit, exceeded := m.limit(t.spender, purse); limit > 0 {
-			if spent, err := m.journal.Spent(m.Today(), purse); err != nil {
-				return err
-			} else if spent+m.unsettled[purse]+tokens > limit {
-				return exceeded
+			if spent, err := m.journal.Spent(m.Today(), purse); err != nil || spent+open[i] > limit {
+				t.hold(-tokens)
+				return cmp.Or(err, exceeded)
 			}
 		}
 	}
-	t.add(tokens)
 	return nil
 }
 

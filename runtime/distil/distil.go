@@ -31,7 +31,7 @@ const (
 	// restAfterFailure spares a model that is down.
 	restAfterFailure = 5 * time.Minute
 	// claimFor is how long a room stays claimed by a process that has died.
-	claimFor = time.Minute
+	claimFor = 9 * time.Second
 	// maxStale is how often one pass tries a room whose messages keep changing.
 	maxStale = 2
 )

@@ -46,7 +46,11 @@ func (a *App) meter() *budget.Meter {
 			return other.Agent.Meter
 		}
 	}
-	return budget.NewMeter(a.Journal, a.Config.Budget, a.Config.Location)
+	meter := budget.NewMeter(a.Journal, a.Config.Budget, a.Config.Location)
+	if a.crew != nil {
+		meter.ShareWith(func(purse string, own int64) int64 { return a.crew.Share(string(a.Account)+" "+purse, own) })
+	}
+	return meter
 }
 
 // tools are those that are always on offer, in the order that the model sees.
@@ -85,6 +89,12 @@ func (a *App) newDistiller() *distil.Distiller {
 }
 
 func (a *App) distilNow() {
+	if a.wakeDistiller(); a.crew != nil {
+		a.crew.TellAll(a.lease("distilling"), nil)
+	}
+}
+
+func (a *App) wakeDistiller() {
 	select {
 	case a.distilling <- struct{}{}:
 	default:

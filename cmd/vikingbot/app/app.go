@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"vikingbot/configs"
 	"vikingbot/gateway"
@@ -63,8 +64,12 @@ func (in *Installation) newApp(config *configs.Config, log *slog.Logger) (*App, 
 	a.Skills, a.MCP = skills.New(a.Sandbox, log), mcp.New(config.Tools.MCP, log)
 	a.Agent = a.newAgent(identity.AgentID(agent))
 	options := gateway.Options{Config: config, Agent: a.Agent, Logins: a.Logins, Observe: a.Memory.Observe, Forget: a.forgetRoom, Log: log}
+	options.Leases, options.Limits = in.leases, in.limits
 	if a.Distiller = a.newDistiller(); a.Distiller != nil {
 		a.distilling, options.Distil = make(chan struct{}, 1), a.distilNow
+		if in.crew != nil {
+			in.crew.Listen(a.lease("distilling"), func([]byte) { a.wakeDistiller() })
+		}
 	}
 	if slices.ContainsFunc(in.configs, func(c *configs.Config) bool { return c != config && c.Account == config.Account }) {
 		options.Colleagues = a.colleague
@@ -95,22 +100,28 @@ func (a *App) forgetRoom(room identity.RoomID) error {
 	return a.Sandbox.RemoveRoom(a.Account, room)
 }
 
+// lease names a piece of the agent's work that is for one replica at a time.
+func (a *App) lease(work string) string { return a.Config.ID() + " " + work }
+
 func (a *App) run(ctx context.Context) error {
-	if err := a.mirror(ctx); err != nil {
-		return err
+	for err := a.mirror(ctx); err != nil; err = a.mirror(ctx) {
+		if a.crew == nil || !journal.Passing(err) || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(time.Second) // a replica that joins again outlasts an outage
 	}
-	// Turns that finish during a shutdown may still call MCP servers.
-	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	defer background.Wait()
-	defer stopServing()
 	defer stop()
-	background.Go(func() { a.MCP.Run(serving) })
-	background.Go(func() { a.Memory.Run(ctx) })
-	background.Go(func() { a.newScheduler().Run(ctx) })
+	lead := func(name string, work func(context.Context)) {
+		background.Go(func() { a.leases.Lead(ctx, a.lease(name), work) })
+	}
+	background.Go(func() { a.Memory.KeepIndexing(ctx) })
+	lead("embedding", a.Memory.KeepEmbedding)
+	lead("schedules", a.newScheduler().Run)
 	if a.Distiller != nil {
-		background.Go(func() { a.Distiller.Run(ctx, a.distilling) })
+		lead("distilling", func(ctx context.Context) { a.Distiller.Run(ctx, a.distilling) })
 	}
 	return a.Gateway.Run(ctx)
 }

@@ -6,18 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"vikingbot/configs"
 	"vikingbot/internal/database"
 	"vikingbot/internal/embed"
-	"vikingbot/internal/journal"
+	"vikingbot/internal/redislink"
+	"vikingbot/internal/replica"
 	"vikingbot/runtime/window"
 )
 
 // An Installation is one database and the agents that use it. Any number of
-// processes may open it at once, to read and to import; only one may Run it.
+// processes may open it at once, to read and to import; on SQLite only one may Run it.
 type Installation struct {
 	// Agents are all accounts' agents. The first is the one that Open returned.
 	Agents []*App
@@ -27,14 +29,17 @@ type Installation struct {
 	db       *database.DB
 	windows  window.Cache
 	embedder embed.Embedder
-	// redis is nil unless configured.
-	redis *window.Redis
+	leases   replica.Leases
+	limits   replica.Limits
+	// crew is nil on SQLite, and redis unless configured.
+	crew  *replica.Crew
+	redis *redislink.Link
 }
 
 // Open opens the database, makes every part of every agent, and returns config's
-// own. It uses no network.
+// own. It connects to nothing but the database.
 func Open(ctx context.Context, config *configs.Config, log *slog.Logger) (*App, error) {
-	db, err := database.Open(ctx, config.DataDir)
+	db, err := openDatabase(ctx, config)
 	if err != nil {
 		return nil, err
 	}
@@ -46,15 +51,8 @@ func Open(ctx context.Context, config *configs.Config, log *slog.Logger) (*App, 
 }
 
 func (in *Installation) assemble(config *configs.Config, log *slog.Logger) error {
-	if in.windows = window.InProcess(); config.RedisURL != "" {
-		id, err := journal.New(in.db, "").Installation()
-		if err != nil {
-			return err
-		}
-		if in.redis, err = window.OnRedis(config.RedisURL, id, log); err != nil {
-			return err
-		}
-		in.windows = in.redis
+	if err := in.share(config); err != nil {
+		return err
 	}
 	if config.Embedding != nil {
 		in.embedder = embed.New(*config.Embedding, modelFolder(config), log)
@@ -74,7 +72,24 @@ func (in *Installation) assemble(config *configs.Config, log *slog.Logger) error
 }
 
 // Run runs every agent's channels, turns and background work until ctx ends.
-func (in *Installation) Run(ctx context.Context) error {
+func (in *Installation) Run(ctx context.Context) (err error) {
+	if in.crew != nil {
+		if in.crew.Folder, err = markFolder(in.configs[0].DataDir); err != nil {
+			return err
+		}
+	}
+	// Turns that finish during a shutdown may still call MCP servers.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	var servers sync.WaitGroup
+	defer servers.Wait()
+	defer stopServing()
+	for _, a := range in.Agents {
+		servers.Go(func() { a.MCP.Run(serving) })
+	}
+	return in.leases.Serve(ctx, in.runAgents)
+}
+
+func (in *Installation) runAgents(ctx context.Context) error {
 	agents, ctx := errgroup.WithContext(ctx)
 	for _, a := range in.Agents {
 		agents.Go(func() error {

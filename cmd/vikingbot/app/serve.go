@@ -9,8 +9,11 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -26,15 +29,32 @@ type Endpoint struct {
 }
 
 const (
-	lockFile     = "gateway.lock"
-	endpointFile = "gateway.json"
+	// The one gateway on SQLite has the lock file to itself. Replicas share it,
+	// and one on each machine has that machine's in hostsFolder.
+	lockFile    = "gateway.lock"
+	hostsFolder = "hosts"
 	// lockPatience outlasts another command's look at the lock.
 	lockPatience = 250 * time.Millisecond
 )
 
-// Running returns the endpoint of the gateway that uses a data folder, if one does.
+func hostLock(dataDir string) string {
+	host, _ := os.Hostname() // without one, machines are not told apart
+	return filepath.Join(dataDir, hostsFolder, url.PathEscape(host)+".lock")
+}
+
+// endpointFile is written by the holder of a lock.
+func endpointFile(lock string) string { return strings.TrimSuffix(lock, ".lock") + ".json" }
+
+// Running returns the endpoint of a gateway on this machine that uses a data folder, if one does.
 func Running(dataDir string) (endpoint Endpoint, ok bool, err error) {
-	lock := flock.New(filepath.Join(dataDir, lockFile))
+	if endpoint, ok, err = holder(filepath.Join(dataDir, lockFile)); ok || err != nil {
+		return endpoint, ok, err
+	}
+	return holder(hostLock(dataDir))
+}
+
+func holder(path string) (endpoint Endpoint, ok bool, err error) {
+	lock := flock.New(path)
 	defer lock.Close()
 	for began := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 		if free, err := lock.TryRLock(); free || errors.Is(err, fs.ErrNotExist) {
@@ -42,7 +62,7 @@ func Running(dataDir string) (endpoint Endpoint, ok bool, err error) {
 		} else if err != nil {
 			return endpoint, false, err
 		}
-		text, err := os.ReadFile(filepath.Join(dataDir, endpointFile))
+		text, err := os.ReadFile(endpointFile(path))
 		if err == nil {
 			err = json.Unmarshal(text, &endpoint)
 		}
@@ -52,18 +72,64 @@ func Running(dataDir string) (endpoint Endpoint, ok bool, err error) {
 	}
 }
 
-// Serve is Run for the one process that may, with handler served at the
-// configured address. ready is called once requests are taken.
-func (a *App) Serve(ctx context.Context, handler http.Handler, ready func(Endpoint)) error {
-	lock := flock.New(filepath.Join(a.Config.DataDir, lockFile))
-	defer lock.Close()
+func lockFolder(ctx context.Context, try func(context.Context, time.Duration) (bool, error), dataDir string) error {
 	patience, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
-	if _, err := lock.TryLockContext(patience, 5*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%w: %s", ErrRunning, a.Config.DataDir)
-	} else if err != nil {
+	_, err := try(patience, 5*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%w: %s", ErrRunning, dataDir)
+	}
+	return err
+}
+
+// occupy takes the data folder, or as a replica a share in it, until leave.
+func (a *App) occupy(ctx context.Context) (leave func() error, err error) {
+	lock := flock.New(filepath.Join(a.Config.DataDir, lockFile))
+	try := lock.TryLockContext
+	if a.crew != nil {
+		try = lock.TryRLockContext
+	}
+	if err := lockFolder(ctx, try, a.Config.DataDir); err != nil {
+		if errors.Is(err, ErrRunning) && a.crew == nil {
+			err = fmt.Errorf("%w (several can share the work only on PostgreSQL: see bot.database.url)", err)
+		}
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock.Close, nil
+}
+
+// advertise lets Running find an endpoint, until withdraw. Of the replicas on a
+// machine one is found at a time.
+func (a *App) advertise(ctx context.Context, endpoint Endpoint) (withdraw func(), err error) {
+	text, _ := json.Marshal(endpoint) // two strings always encode
+	if a.crew == nil {
+		path := endpointFile(filepath.Join(a.Config.DataDir, lockFile))
+		return func() { _ = os.Remove(path) }, os.WriteFile(path, text, 0o600)
+	}
+	lock := flock.New(hostLock(a.Config.DataDir))
+	ctx, stop := context.WithCancel(ctx)
+	var waiting sync.WaitGroup
+	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
+		return stop, err
+	}
+	waiting.Go(func() {
+		defer lock.Close()
+		if got, _ := lock.TryLockContext(ctx, time.Second); got && os.WriteFile(endpointFile(lock.Path()), text, 0o600) == nil {
+			<-ctx.Done()
+			_ = os.Remove(endpointFile(lock.Path())) // without the lock, it is not read
+		}
+	})
+	return func() { stop(); waiting.Wait() }, nil
+}
+
+// Serve is Run for a process that may, with handler served at the
+// configured address. ready is called once requests are taken.
+func (a *App) Serve(ctx context.Context, handler http.Handler, ready func(Endpoint)) error {
+	leave, err := a.occupy(ctx)
+	if err != nil {
 		return err
 	}
+	defer leave() //nolint:errcheck // the lock goes with the process
 	listener, err := net.Listen("tcp", a.Config.Gateway.Addr())
 	if err != nil {
 		return fmt.Errorf("%w (choose another with --port or bot.gateway.port)", err)
@@ -74,12 +140,11 @@ func (a *App) Serve(ctx context.Context, handler http.Handler, ready func(Endpoi
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
 	endpoint := Endpoint{URL: "http://" + address.String(), Token: a.Config.Gateway.Token}
-	text, _ := json.Marshal(endpoint) // two strings always encode
-	path := filepath.Join(a.Config.DataDir, endpointFile)
-	if err := os.WriteFile(path, text, 0o600); err != nil {
+	withdraw, err := a.advertise(ctx, endpoint)
+	if err != nil {
 		return err
 	}
-	defer os.Remove(path)
+	defer withdraw()
 
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(a.Log.Handler(), slog.LevelWarn)}
 	running, stop := context.WithCancel(ctx)

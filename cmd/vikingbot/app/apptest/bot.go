@@ -16,6 +16,7 @@ import (
 	"vikingbot/configs"
 	"vikingbot/gateway"
 	"vikingbot/internal/standin"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/internal/standin/modeltest"
 )
 
@@ -45,8 +46,11 @@ func WriteSettings(tb testing.TB, model *modeltest.Server, bot Object) (path str
 	if model != nil {
 		section["agents"] = Object{"provider": "openai", "model": "scripted", "api_key": "test-key", "api_base": model.URL}
 	}
-	maps.Copy(section, bot)
 	dir := tb.TempDir()
+	if url := databasetest.URL(tb, dir); url != "" {
+		section["database"] = Object{"url": url}
+	}
+	maps.Copy(section, bot)
 	text, err := json.Marshal(Object{"storage": Object{"workspace": dir}, "bot": section})
 	if path = filepath.Join(dir, "ov.conf"); err == nil {
 		err = os.WriteFile(path, text, 0o600)
