@@ -41,7 +41,7 @@ func BenchmarkDecision(b *testing.B) {
 	argument, err := os.ReadFile("testdata/argument.txt")
 	must(err)
 	for i, line := range strings.Split(strings.TrimSpace(string(argument))+"\nAlex: Viking, sum it up", "\n") {
-		must(g.links[0].Store(b.Context(), message(i, line)))
+		must(sink{link: g.links[0], connection: b.Context()}.Store(b.Context(), message(i, line)))
 	}
 	for name, line := range map[string]string{
 		"talk": "Sam: I still think the build takes too long, and it's getting worse", "chinese": "Sam: 我觉得拆仓库解决不了问题，构建还是很慢",

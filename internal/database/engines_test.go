@@ -106,7 +106,7 @@ func TestCutConnectionsNeitherLoseNorRepeatAWrite(t *testing.T) {
 	var mu sync.Mutex
 	var dice *rand.Rand
 	var cuts int
-	db := connect(t, databasetest.Relay(t, address, func() databasetest.Fate {
+	db := connect(t, databasetest.Relay(t, address, func([]byte) databasetest.Fate {
 		mu.Lock()
 		defer mu.Unlock()
 		if dice == nil || dice.IntN(12) > 0 {

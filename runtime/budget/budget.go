@@ -31,6 +31,9 @@ type Meter struct {
 	limits  configs.Budget
 	zone    *time.Location
 
+	// reserving keeps a call that is about to be refused from counting against another.
+	reserving sync.Mutex
+
 	mu sync.Mutex
 	// unsettled are the tokens of open tabs.
 	unsettled map[journal.Purse]int64
@@ -111,7 +114,10 @@ func (t *Tab) hold(tokens int64) (open [3]int64) {
 // reserve counts the open tabs before it reads what is stored, so that one which
 // is settled meanwhile is not missed.
 func (t *Tab) reserve(tokens int64) error {
-	m, open := t.meter, t.hold(tokens)
+	m := t.meter
+	m.reserving.Lock()
+	defer m.reserving.Unlock()
+	open := t.hold(tokens)
 	for i, purse := range t.spender.Purses() {
 		if limit, exceeded := m.limit(t.spender, purse); limit > 0 {
 			if spent, err := m.journal.Spent(m.Today(), purse); err != nil || spent+open[i] > limit {
