@@ -109,6 +109,7 @@ func TestExamples(t *testing.T) {
 	equal(t, "notes", full.Notes, nil)
 	equal(t, "zone", full.Location.String(), "Europe/Berlin")
 	equal(t, "address", full.Gateway.Addr(), "0.0.0.0:18790")
+	equal(t, "database", full.DatabaseURL, "postgres://vikingbot@localhost/vikingbot")
 	equal(t, "redis", full.RedisURL, "redis://localhost:6379/0")
 	equal(t, "team", full.Teams["release"], []string{"telegram:-1001234567890", "slack:C0123456789"})
 	equal(t, "allowed", full.Channels[0].AllowFrom, []string{"12345"})
@@ -293,7 +294,7 @@ func TestF31BadFilesNameThePlaceAndTheProblem(t *testing.T) {
 		{"bot:\n  mode: SECRET", `:2:9: bot.mode: must be one of normal, readonly, debug`},
 		{"bot:\n  timezone: SECRET", `:2:13: bot.timezone: must name a time zone`},
 		{"bot:\n  redis: {url: SECRET}", `:2:16: bot.redis.url: must be a URL`},
-		{"bot:\n  database:\n    url: postgres://SECRET", `:3:10: bot.database.url: PostgreSQL is not supported yet`},
+		{"bot:\n  database:\n    url: mysql://SECRET", `:3:10: bot.database.url: must be a URL`},
 		{"bot:\n  admins: [1]", `:2:12: bot.admins[0]: must name its platform`},
 		{"bot:\n  admins: ['telegarm:1']", `:2:12: bot.admins[0]: unknown platform; the nearest is "telegram"`},
 		{"bot:\n  admins: ['telegram:@SECRET']", `:2:12: bot.admins[0]: must be one ID`},

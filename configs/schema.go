@@ -55,9 +55,6 @@ type botSection struct {
 	} `conf:"providers"`
 
 	_ struct {
-		_ unused `conf:"url,refused=PostgreSQL is not supported yet; remove this to use SQLite"`
-	} `conf:"database"`
-	_ struct {
 		_ unused `conf:"enabled,lacking=false"`
 		_ unused `conf:"secret_key public_key base_url,ignored"`
 	} `conf:"langfuse"`

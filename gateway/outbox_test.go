@@ -260,7 +260,7 @@ func TestOnlyCrashesDuringASendCountAgainstAReply(t *testing.T) {
 
 func TestStepThatAlwaysFailsIsGivenUp(t *testing.T) {
 	for name, fault := range map[string]string{
-		"a write is refused": "CREATE TRIGGER fault BEFORE INSERT ON messages WHEN NEW.text = 'one' BEGIN SELECT RAISE(ABORT, 'refused'); END",
+		"a write is refused": "ALTER TABLE messages ADD COLUMN fault INTEGER CHECK (text <> 'one')",
 		"a read fails":       "ALTER TABLE memories RENAME COLUMN abstract TO fault",
 	} {
 		t.Run(name, func(t *testing.T) {

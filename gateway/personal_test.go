@@ -19,6 +19,7 @@ import (
 	"vikingbot/gateway"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/memoryclient/local"
 	"vikingbot/runtime/llm"
 	"vikingbot/runtime/tools"
@@ -44,7 +45,7 @@ func inFolder(t testing.TB, dir string) string {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	return all.String()
+	return all.String() + databasetest.Rows(t, dir)
 }
 
 // onDisk checks that the data folder has each of words, and lacks those that start with "!".

@@ -16,6 +16,7 @@ import (
 	"vikingbot/gateway"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/memoryclient"
 	"vikingbot/runtime"
 	"vikingbot/runtime/llm"
@@ -264,7 +265,7 @@ func TestErasedTextLeavesPromptsAndFiles(t *testing.T) {
 							r.must(err)
 							found = found || bytes.Contains(data, []byte(secret))
 						}
-						return found
+						return found || strings.Contains(databasetest.Rows(r, r.dir), secret)
 					}
 					setup(r)
 					m := r.message(launch, maya, "the password is "+secret)

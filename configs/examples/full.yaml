@@ -37,6 +37,8 @@ bot:
     host: 0.0.0.0
     port: 18790
     token: ${GATEWAY_TOKEN}
+  database:
+    url: postgres://vikingbot@localhost/vikingbot
   redis:
     url: redis://localhost:6379/0
 

@@ -75,3 +75,21 @@ func TestLimitsHoldForCallsAtOnce(t *testing.T) {
 
 // middayZone is one whose day will not end during the test.
 func middayZone() *time.Location { return time.FixedZone("", (12-time.Now().UTC().Hour())*3600) }
+
+func TestOtherReplicasOpenTabsCount(t *testing.T) {
+	j, posted := journal.New(databasetest.Open(t), identity.DefaultAccount), [2]int64{}
+	var tabs [2]*budget.Tab
+	for i := range tabs {
+		meter := budget.NewMeter(j, configs.Budget{Account: int64(request.Estimate())}, middayZone())
+		meter.ShareWith(func(_ string, own int64) int64 { posted[i] = own; return posted[1-i] })
+		tabs[i] = meter.Open(journal.Spender{Room: 1})
+	}
+	call := func(tab *budget.Tab) error {
+		_, err := tab.Charge(exact{}).Complete(t.Context(), request, nil)
+		return err
+	}
+	first, second := call(tabs[0]), call(tabs[1])
+	if tabs[0].Close(); first != nil || !errors.Is(second, budget.ErrAccountSpent) || posted != [2]int64{} {
+		t.Errorf("the calls gave %v and %v, and %v stays posted", first, second, posted)
+	}
+}

@@ -81,3 +81,23 @@ func must(tb testing.TB, err error) {
 		tb.Fatal(err)
 	}
 }
+
+// Rows is the text of all that PostgreSQL holds for a data folder. On SQLite it
+// is empty, since the folder's own files can be searched.
+func Rows(tb testing.TB, dir string) string {
+	tb.Helper()
+	if !OnPostgres(tb) {
+		return ""
+	}
+	conn, err := pgx.Connect(context.Background(), PostgresURL(tb, dir)+"&bytea_output=escape")
+	must(tb, err)
+	defer conn.Close(context.Background())
+	collect := func(query string) []string {
+		rows, _ := conn.Query(context.Background(), query) // rows has the error too
+		all, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		must(tb, err)
+		return all
+	}
+	tables := collect("SELECT format('SELECT t::text FROM %I t', tablename) FROM pg_tables WHERE schemaname = current_schema()")
+	return strings.Join(collect(strings.Join(tables, " UNION ALL ")), "\n")
+}

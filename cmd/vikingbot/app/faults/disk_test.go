@@ -78,8 +78,8 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 			p.awaitLog("messages cannot be stored")
 			p.awaitLog("cannot write to the journal")
 			posted := apptest.Object{"id": "1", "speaker_id": "maya", "text": strings.Repeat("said ", 20)}
-			holds(t, p.request("/bot/v1/rooms/team/messages", posted)(), "503")
-			holds(t, p.request("/health", nil)(), "messages cannot be stored")
+			standin.Holds(t, p.request("/bot/v1/rooms/team/messages", posted)(), "503")
+			standin.Holds(t, p.request("/health", nil)(), "messages cannot be stored")
 			if l.telegram.Settled() || l.unanswered() != 41 {
 				t.Errorf("on a full disk, acknowledged: %v, unanswered: %d", l.telegram.Settled(), l.unanswered())
 			}
@@ -87,7 +87,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 			free()
 			l.await(t)
 			standin.Await(t, "the acknowledgements", l.telegram.Settled)
-			holds(t, p.request("/bot/v1/rooms/team/messages", posted)(), `"stored":true`)
+			standin.Holds(t, p.request("/bot/v1/rooms/team/messages", posted)(), `"stored":true`)
 			p.awaitConnected()
 			p.signal(syscall.SIGTERM)
 			must(t, p.wait())

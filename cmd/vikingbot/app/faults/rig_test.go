@@ -192,12 +192,3 @@ func answer(r modeltest.Request) modeltest.Reply {
 	asked := append([]string{"nothing"}, tickets.FindAllString(r.Last(), -1)...)
 	return modeltest.Reply{Text: "All is well with " + asked[len(asked)-1]}
 }
-
-func holds(tb testing.TB, text string, parts ...string) {
-	tb.Helper()
-	for _, part := range parts {
-		if part, unwanted := strings.CutPrefix(part, "!"); strings.Contains(text, part) == unwanted {
-			tb.Errorf("holding %q is %v of:\n%.3000s", part, unwanted, text)
-		}
-	}
-}

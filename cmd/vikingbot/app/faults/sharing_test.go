@@ -80,21 +80,21 @@ func TestAnyReplicaServesAnyRequest(t *testing.T) {
 		session := func(text string) apptest.Object { return apptest.Object{"session_id": "s", "message": text} }
 		stopped := a.request("/bot/v1/chat/stream", session(question(0)))
 		await(t, "the model", model.thinking)
-		holds(t, b.request("/bot/v1/chat", session(question(1)))(), "409")
-		holds(t, b.request("/bot/v1/chat", session("/stop"))(), "200", "Stopped")
+		standin.Holds(t, b.request("/bot/v1/chat", session(question(1)))(), "409")
+		standin.Holds(t, b.request("/bot/v1/chat", session("/stop"))(), "200", "Stopped")
 		await(t, "the model call to be cut", model.left)
-		holds(t, stopped(), `"response"`, "!ticket0")
-		holds(t, b.request("/bot/v1/chat", session(question(1)))(), "All is well with ticket1")
+		standin.Holds(t, stopped(), `"response"`, "!ticket0")
+		standin.Holds(t, b.request("/bot/v1/chat", session(question(1)))(), "All is well with ticket1")
 
 		first := a.request(askInRoom, inRoom(0))
 		await(t, "the model", model.thinking)
 		second := b.request(askInRoom, inRoom(2)) // which a runs, since it has the conversation
 		close(model.let)
-		holds(t, first(), `"content_delta"`, `"content":"All is well with ticket0"`)
+		standin.Holds(t, first(), `"content_delta"`, `"content":"All is well with ticket0"`)
 		if got := second(); redis {
-			holds(t, got, `"content_delta"`, `"content":"All is well with ticket2"`, "total_tokens")
+			standin.Holds(t, got, `"content_delta"`, `"content":"All is well with ticket2"`, "total_tokens")
 		} else {
-			holds(t, got, `"content":"All is well with ticket2"`)
+			standin.Holds(t, got, `"content":"All is well with ticket2"`)
 		}
 
 		a.kill()
@@ -115,7 +115,7 @@ func TestAStreamOutlastsTheReplicaThatRanItsConversation(t *testing.T) {
 	second := b.request(askInRoom, inRoom(1))
 	a.kill()
 	close(model.let)
-	holds(t, second(), `"content":"All is well with ticket1"`)
+	standin.Holds(t, second(), `"content":"All is well with ticket1"`)
 	if said := tickets.FindAllString(b.request("/bot/v1/rooms/team/messages", nil)(), -1); !slices.Equal(said, []string{"ticket0", "ticket1", "ticket0", "ticket1"}) {
 		t.Errorf("the room holds %q", said)
 	}
@@ -188,8 +188,8 @@ func TestReplicasShareTheTurnsOfOneConnection(t *testing.T) {
 		ask(standin.Speech{Room: slack.Group("team"+strings.Repeat("s", i), true, maya), From: maya, Text: "What is the status of the zebra launch?", Mention: true})
 	}
 	// The audience rule lets a public room through only while its channel is connected.
-	holds(t, ran("other")[0], "is green")
+	standin.Holds(t, ran("other")[0], "is green")
 
-	holds(t, ask(standin.Speech{Room: slack.DM(maya), From: maya, Text: other.adminCode}).Text, "now this bot's admin")
-	holds(t, connected.logged()+other.logged(), "!data folder of its own")
+	standin.Holds(t, ask(standin.Speech{Room: slack.DM(maya), From: maya, Text: other.adminCode}).Text, "now this bot's admin")
+	standin.Holds(t, connected.logged()+other.logged(), "!data folder of its own")
 }
