@@ -21,12 +21,13 @@ import (
 )
 
 type mcpCommand struct {
-	Serve  mcpServeCommand  `cmd:"" default:"1" help:"Serve memory to a coding agent, on standard input and output."`
-	Login  mcpLoginCommand  `cmd:"" help:"Use a gateway from now on, with the API key on standard input."`
-	Logout mcpLogoutCommand `cmd:"" help:"Drop that login, and use this machine's own memory."`
-	Link   mcpLinkCommand   `cmd:"" help:"Link the key to your chat account, with the code that /link gave you in a DM."`
-	Health mcpHealthCommand `cmd:"" help:"Show whose memory a coding agent here would use."`
-	Hook   mcpHookCommand   `cmd:"" help:"Handle one of Claude Code's hook events. Never fails."`
+	Serve   mcpServeCommand   `cmd:"" default:"1" help:"Serve memory to a coding agent, on standard input and output."`
+	Login   mcpLoginCommand   `cmd:"" help:"Use a gateway from now on, with the API key on standard input."`
+	Logout  mcpLogoutCommand  `cmd:"" help:"Drop that login, and use this machine's own memory."`
+	Link    mcpLinkCommand    `cmd:"" help:"Link the key to your chat account, with the code that /link gave you in a DM."`
+	Health  mcpHealthCommand  `cmd:"" help:"Show whose memory a coding agent here would use."`
+	Retract mcpRetractCommand `cmd:"" help:"Erase talk that was captured from your coding sessions."`
+	Hook    mcpHookCommand    `cmd:"" help:"Handle one of Claude Code's hook events. Never fails."`
 }
 
 type mcpServeCommand struct{}
@@ -104,11 +105,17 @@ type mcpLinkCommand struct {
 }
 
 func (c *mcpLinkCommand) Run(ctx context.Context, g *globals) error {
-	arguments, err := json.Marshal(map[string]string{"code": strings.Join(c.Code, " ")})
-	if err != nil {
-		return errors.New("the code is not text")
-	}
-	return g.printPerformed(ctx, "link", arguments)
+	return g.printPerformed(ctx, "link", map[string]string{"code": strings.Join(c.Code, " ")})
+}
+
+type mcpRetractCommand struct {
+	Words   string `arg:"" optional:"" help:"Only the prompts, replies and summaries that hold exactly these."`
+	Session string `help:"Only from the session with this ID."`
+	All     bool   `help:"Everything."`
+}
+
+func (c *mcpRetractCommand) Run(ctx context.Context, g *globals) error {
+	return g.printPerformed(ctx, mcp.RetractOperation, mcp.Retraction{Session: c.Session, Words: c.Words, All: c.All})
 }
 
 type mcpHealthCommand struct{}
@@ -117,7 +124,11 @@ func (mcpHealthCommand) Run(ctx context.Context, g *globals) error {
 	return g.printPerformed(ctx, "health", nil)
 }
 
-func (g *globals) printPerformed(ctx context.Context, operation string, arguments []byte) error {
+func (g *globals) printPerformed(ctx context.Context, operation string, in any) error {
+	arguments, err := json.Marshal(in)
+	if err != nil {
+		return errors.New("the arguments are not UTF-8 text")
+	}
 	source := &memorySource{globals: g}
 	text, err := source.perform(ctx, operation, arguments)
 	if err != nil {

@@ -47,7 +47,7 @@ func TestTheTypeScriptSDKUsesEveryToolOverBothTransports(t *testing.T) {
 	}
 }
 
-func TestLoggingInLinkingAndHooks(t *testing.T) {
+func TestLoggingInAndLinking(t *testing.T) {
 	bot := apptest.Start(t, nil, apptest.Object{"gateway": apptest.Object{"token": "zq-gateway-token-1234"}})
 	address := bot.Listen()
 	key, _ := bot.Admit("default/default", "maya", identity.Member)
@@ -76,6 +76,7 @@ func TestLoggingInLinkingAndHooks(t *testing.T) {
 	standin.Holds(t, inChat(code(laptop.run(append([]string{"mcp", "link"}, strings.Fields(code(inChat("/link")))...)...))), "now linked")
 	standin.Holds(t, laptop.run("mcp", "health"), "Linked with: user:maya")
 	standin.Holds(t, laptop.fail("mcp", "link", "AAAAAAAAAAAA"), "linked already")
+	standin.Holds(t, laptop.run("mcp", "retract", "zqfriday"), "erased: 0") // it was said in chat
 
 	// The saved key goes to no other URL, even the same gateway's.
 	other := laptop.command("mcp", "health")

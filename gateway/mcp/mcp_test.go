@@ -59,7 +59,7 @@ func newCoder(tb testing.TB, bot *apptest.Bot, agent, peer string, role identity
 // call uses a tool or a hook's operation. A failure starts with "Error: ".
 func (c *coder) call(name, arguments string) string {
 	c.Helper()
-	if name == mcp.RecallOperation || name == mcp.CaptureOperation {
+	if name == mcp.RecallOperation || name == mcp.CaptureOperation || name == mcp.RetractOperation {
 		text, err := c.Perform(c.Context(), name, jsontext.Value(arguments))
 		if err != nil {
 			return "Error: " + err.Error()
@@ -190,6 +190,21 @@ func TestNotes(t *testing.T) {
 	}
 }
 
+func TestWhatIsRetractedStaysGone(t *testing.T) {
+	c := newCoder(t, apptest.Start(t, nil, nil), agent, "maya", identity.Member)
+	const one = `{"session":"one","utterances":[{"part":"prompt","id":"1","text":"The door is zqcode."},{"part":"reply","id":"1","text":"The door is zqshut."}]}`
+	c.gets("capture", one, "Stored 2")
+	c.gets("capture", `{"session":"two","utterances":[{"part":"prompt","id":"2","text":"The door is zqred."}]}`, "Stored 1")
+	c.gets("retract", `{"words":" "}`, "Error")
+	c.gets("retract", `{"words":"zqcode"}`, "erased: 1")
+	c.gets("capture", one, "Stored 0")
+	c.gets("search", `{"query":"door"}`, "!zqcode", "zqshut", "zqred")
+	c.gets("retract", `{"session":"one"}`, "erased: 1")
+	c.gets("search", `{"query":"door"}`, "!zqshut", "zqred")
+	c.gets("retract", `{"all":true}`, "erased: 1")
+	c.gets("search", `{"query":"door"}`, "Nothing found")
+}
+
 func TestKeysAgentsAndAccountsSeeNothingOfEachOther(t *testing.T) {
 	bot := apptest.Start(t, nil, apptest.Object{"accounts": apptest.Object{
 		"hr": apptest.Object{"agents": apptest.Object{"ada": apptest.Object{}, "bo": apptest.Object{}}}, "legal": apptest.Object{"agents": apptest.Object{"ada": apptest.Object{}}},
@@ -215,6 +230,7 @@ func TestKeysAgentsAndAccountsSeeNothingOfEachOther(t *testing.T) {
 		if other != guest {
 			other.gets("store", `{"text":"Mine.","name":"zqname"}`, "Stored as")
 			other.gets("capture", fmt.Sprintf(said, "mine"), "Stored 1")
+			other.gets("retract", `{"words":"zqsaid"}`, "erased: 0")
 		}
 	}
 	for _, look := range looks {

@@ -87,6 +87,40 @@ func (d *desk) capture(ctx context.Context, c Capture) (string, error) {
 	return fmt.Sprintf("Stored %d of %d.", len(stored), len(batch)), d.failed(err)
 }
 
+// A Retraction erases captured talk, and the memories that cite it: what is
+// in Session and holds Words. With neither, it needs All.
+type Retraction struct {
+	Session string `json:"session"`
+	Words   string `json:"words"`
+	All     bool   `json:"all"`
+}
+
+func (d *desk) retract(ctx context.Context, r Retraction) (string, error) {
+	const page = 500
+	if err := d.MayChange(); err != nil {
+		return "", err
+	} else if r.Session == "" && strings.TrimSpace(r.Words) == "" && !r.All {
+		return "", errors.New("give the words, a session, or all")
+	}
+	room, erased := d.turn.Room(), 0
+	for after := identity.Seq(0); after < room.Head; after += page {
+		messages, err := d.Journal.Range(room.ID, after, after+page)
+		var batch []gateway.Submission
+		for _, m := range messages {
+			if m.Kind.Dialogue() && (r.Session == "" || m.Thread == identity.ThreadID(r.Session)) && strings.Contains(m.Body(), r.Words) {
+				batch = append(batch, gateway.Submission{Event: channels.Deletion{Room: d.Desk(), Key: m.Key}})
+			}
+		}
+		if erased += len(batch); len(batch) > 0 {
+			_, err = d.Gateway.Submit(ctx, batch...)
+		}
+		if err != nil {
+			return "", d.failed(err)
+		}
+	}
+	return fmt.Sprintf("Captured messages erased: %d.", erased), nil
+}
+
 // A Recall asks what bears on a prompt. The answer is empty, or text for a
 // model's context that says what it is.
 type Recall struct {

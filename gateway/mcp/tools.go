@@ -82,14 +82,16 @@ func (o operation) describe() *sdk.Tool {
 	}
 }
 
-// The operations that hooks use.
+// The operations that only our own commands use.
 const (
 	RecallOperation  = "recall"
 	CaptureOperation = "capture"
+	RetractOperation = "retract"
 )
 
 var operations = sync.OnceValue(func() []operation {
-	return append(slices.Clone(offered()), operation{name: RecallOperation, run: typed((*desk).recall)}, operation{name: CaptureOperation, run: typed((*desk).capture)})
+	return append(slices.Clone(offered()), operation{name: RecallOperation, run: typed((*desk).recall)},
+		operation{name: CaptureOperation, run: typed((*desk).capture)}, operation{name: RetractOperation, run: typed((*desk).retract)})
 })
 
 // A desk is a caller's turn in their own DM.

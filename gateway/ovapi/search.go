@@ -3,13 +3,13 @@ package ovapi
 import (
 	"cmp"
 	"encoding/json/jsontext"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"vikingbot/identity"
+	"vikingbot/internal/lazy"
 	"vikingbot/memoryclient"
 )
 
@@ -135,12 +135,14 @@ func (q *request) filter(in finding) (func(identity.Memory) bool, error) {
 	}, cmp.Or(sinceErr, untilErr)
 }
 
+var ago = lazy.Regexp(`^(\d{1,4})([smhdw])$`)
+
 // parseTime reads a time as `ov find` takes it. With end, a date means its last moment.
 func parseTime(given string, now time.Time, end bool) (time.Time, error) {
 	if given = strings.TrimSpace(given); given == "" {
 		return time.Time{}, nil
 	}
-	if parts := regexp.MustCompile(`^(\d{1,4})([smhdw])$`).FindStringSubmatch(given); parts != nil {
+	if parts := ago().FindStringSubmatch(given); parts != nil {
 		const day = 24 * time.Hour
 		count, _ := strconv.Atoi(parts[1]) // they are digits
 		return now.Add(-time.Duration(count) * map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": day, "w": 7 * day}[parts[2]]), nil

@@ -74,7 +74,9 @@ func FuzzTelegramExport(f *testing.F) {
 			`{"id":2,"type":"service","action":"topic_created","text":""}`,
 			telegramMessage(3, maya, longAgo, `"reply_to_message_id":2,"forwarded_from":"Noor","file":"a","file_name":"plan.pdf","text":""`)) + "]}}")
 	}
-	fuzzReader(f, func(text string) iter.Seq2[channels.Event, error] { return c.ReadExport(strings.NewReader(text), ignore) })
+	fuzzReader(f, func(text string) iter.Seq2[channels.Event, error] {
+		return c.ReadExport(strings.NewReader(text), ignore)
+	})
 }
 
 func FuzzSlackExport(f *testing.F) {

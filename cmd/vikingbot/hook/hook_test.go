@@ -93,7 +93,7 @@ func (s *session) fire(name string, fields object) string {
 	var answer struct {
 		Output map[string]string `json:"hookSpecificOutput"`
 	}
-	if err := s.Run(s.Context(), strings.NewReader(s.input(name, fields)), &out); err != nil {
+	if err := s.Hook.Run(s.Context(), strings.NewReader(s.input(name, fields)), &out); err != nil {
 		s.Fatal(err)
 	} else if out.Len() > 0 && (json.Unmarshal([]byte(out.String()), &answer) != nil || answer.Output["hookEventName"] != name) {
 		s.Fatalf("%s printed %s", name, &out)
@@ -176,7 +176,7 @@ func TestALaterHookMakesUpForOneThatFailed(t *testing.T) {
 	s.NoCapture = true
 	s.fire("Stop", nil)
 	s.NoCapture = false
-	s.turn(strings.Repeat("界", 3990)+" ghp_"+strings.Repeat("aB3", 12)+strings.Repeat("界", 100_000)[:3]+" and much more", "On.")
+	s.turn(strings.Repeat("界", 3990)+" ghp_"+strings.Repeat("aB3", 12)+"界 and much more", "On.")
 	s.fire("Stop", nil)
 	s.stored(append(want, strings.Repeat("界", 3990)+" [secret]界…", "[On.]")...)
 }
