@@ -10,9 +10,8 @@ import (
 
 func TestOnRequestNoRoomIsDueUntilItIsAskedFor(t *testing.T) {
 	simulate(t, func(r *rig) {
-		d, wake := r.process(), make(chan struct{})
-		d.OnRequest = true
-		go d.Run(r.Context(), wake)
+		r.OnRequest = true
+		wake := r.run()
 		r.post("busy", notes(13, 0)...)
 		last := r.say("Maya", "remember this")
 		r.pass(time.Hour)
@@ -23,7 +22,7 @@ func TestOnRequestNoRoomIsDueUntilItIsAskedFor(t *testing.T) {
 		r.pass(time.Hour)
 		r.callsAre(1)
 
-		r.must(d.CatchUp(r.Context(), time.Now()))
+		r.must(r.CatchUp(r.Context(), time.Now()))
 		r.callsAre(3)
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"vikingbot/cmd/werewolf/rules"
 )
 
-// A Result is how one game ended.
+// A Result is how one game ended. One that was stopped has no winner.
 type Result struct {
 	Number int        `json:"number"`
 	Winner rules.Side `json:"winner"`
@@ -23,6 +23,9 @@ type Result struct {
 	Defaulted int   `json:"defaulted"`
 	Tokens    int64 `json:"tokens"`
 }
+
+// Counts reports whether the game compares the groups: agents alone played it, to its end.
+func (r Result) Counts() bool { return r.Winner != "" && r.Human == rules.Nobody }
 
 func (r Result) won(s rules.Seat) bool { return r.Roles.Role(s).Side() == r.Winner }
 
@@ -63,11 +66,11 @@ func (s sample) rate() Rate {
 	return Rate{s.sum / s.count, max(mean-half, 0), min(mean+half, 1)}
 }
 
-// Curve is the rates after each game that the agents played among themselves.
+// Curve is the rates after each game that counts.
 func Curve(results []Result) (curve []Rates) {
 	var with, without, lead sample
 	for _, r := range results {
-		if r.Human != rules.Nobody {
+		if !r.Counts() {
 			continue
 		}
 		with.add(r.share(true))
@@ -92,7 +95,7 @@ type Standing struct {
 
 // Standings ranks all who have played. A person's games are not their seat's agent's.
 func Standings(results []Result) (all []Standing) {
-	for _, r := range results {
+	for _, r := range slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return r.Winner == "" }) {
 		for _, seat := range rules.All() {
 			i := slices.IndexFunc(all, func(s Standing) bool { return s.Seat == seat && s.Human == (seat == r.Human) })
 			if i < 0 {
