@@ -54,7 +54,7 @@ func newRig(t *testing.T) *rig {
 	r.settings, err = configs.Load(apptest.WriteSettings(t, modeltest.Start(t, r.complete, modeltest.Forget), apptest.Object{"budget": apptest.Object{"daily_tokens": 0}}))
 	r.must(err)
 	for _, s := range rules.All() {
-		persona := filepath.Join(r.dir, "workspace", "agents", "default", fmt.Sprint("player", s))
+		persona := filepath.Join(r.dir, "bot", "workspace", "agents", "default", fmt.Sprint("player", s))
 		r.must(os.MkdirAll(persona, 0o700))
 		r.must(os.WriteFile(filepath.Join(persona, "SOUL.md"), fmt.Append(nil, "soul of seat ", s), 0o600))
 	}

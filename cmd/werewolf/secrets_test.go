@@ -4,6 +4,7 @@ import (
 	"encoding/json/v2"
 	"fmt"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,7 +59,11 @@ func TestOverFiftyGamesSecretsStayAndOnlyThreeRemember(t *testing.T) {
 	var playing atomic.Int64
 	r.follow(marking(&playing))
 	var wolves [2]int
-	for game := 1; game <= 50; game++ {
+	games := 50
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		games = 2 // all fifty would take minutes, so CI runs them apart
+	}
+	for game := 1; game <= games; game++ {
 		playing.Store(int64(game))
 		r.order(1, false)
 		r.must(r.Play(t.Context()))
@@ -116,7 +121,7 @@ func (r *rig) keepsSecrets(game int, log rules.Log, c call, present string) {
 	// A seat that votes has heard the day's every speech.
 	if strings.Contains(c.question, "vote to exile") {
 		for _, e := range log {
-			if e.Kind == rules.Spoke && e.Day == 1 && !strings.Contains(present, e.Text) {
+			if e.Move == rules.Speak && e.Day == 1 && !strings.Contains(present, e.Text) {
 				r.Errorf("it has not heard %q", e.Text)
 			}
 		}

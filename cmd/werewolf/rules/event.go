@@ -129,7 +129,7 @@ type Board struct {
 
 // Board is how things stand after the last event.
 func (l Log) Board() Board {
-	b := Board{Alive: All()}
+	b := Board{Alive: All(), Night: true}
 	for _, e := range l {
 		switch b.Day = e.Day; e.Kind {
 		case Dealt:

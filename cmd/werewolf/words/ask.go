@@ -15,8 +15,8 @@ var questions = map[rules.Move]string{
 	rules.Campaign:  "why should you be sheriff?",
 	rules.Speak:     "whom do you trust, and whom do you suspect?",
 	rules.LastWords: "you are out. What are your last words?",
-	rules.Kill:      "whom do you kill tonight?",
-	rules.Check:     "whom do you check tonight?",
+	rules.Kill:      "whom do you kill?",
+	rules.Check:     "whom do you check?",
 	rules.Stand:     "do you stand for sheriff?",
 	rules.Elect:     "whom do you elect sheriff?",
 	rules.Vote:      "whom do you vote to exile?",
@@ -25,9 +25,9 @@ var questions = map[rules.Move]string{
 }
 
 // Question asks for a move. It names those who are left, since the gateway
-// recalls what bears on a question's words.
+// recalls what bears on a question's words, and no time, which would narrow that.
 func (s Script) Question(a rules.Ask, alive []rules.Seat) string {
-	text := fmt.Sprintf("Among %s there may be a wolf, or the seer.\n%s, %s", s.names(alive), s.Name(a.Seat), questions[a.Move])
+	text := fmt.Sprintf("Still in: %s. Think who is a wolf, and who the seer.\n%s, %s", s.names(alive), s.Name(a.Seat), questions[a.Move])
 	switch {
 	case a.Move.Spoken() && a.Again:
 		text += " You said nothing, and this is your last chance to speak."

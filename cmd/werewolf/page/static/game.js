@@ -14,7 +14,8 @@ export function quote(q) {
 
 function given({memories = [], quotes = []} = {}) {
   return memories.length + quotes.length > 0 && el("details.given.small", el("summary", t("given", memories.length, quotes.length)),
-    el("div.stack.tight", memories.map(m => el("p.text", {title: m.uri}, badge("accent", m.type), " ", m.abstract)), quotes.map(quote)))
+    el("div.stack.tight", memories.map(m => el("p.text", {title: m.uri}, badge("accent", m.type), " ", m.abstract)),
+      quotes.length > 0 && el("details", el("summary", t("quotations")), el("div.stack.tight", quotes.map(quote)))))
 }
 
 /** The referee's sentence for an event, if it has one. */
@@ -67,6 +68,12 @@ export function gameView() {
   const drawSeats = slot(ring)
   let drawn = 0, basis, whispers
 
+  // The log stays at its end, unless the reader has scrolled up from there.
+  let following = true, height
+  const follow = () => following && (log.scrollTop = log.scrollHeight)
+  log.addEventListener("scroll", () => log.clientHeight == height && (following = log.scrollHeight - log.scrollTop - height < 60))
+  new ResizeObserver(() => (height = log.clientHeight, follow())).observe(log)
+
   // Private moves that follow each other fold into one line, so that the talk stands out.
   function add(e, game) {
     const item = scene(e, game.human)
@@ -83,18 +90,15 @@ export function gameView() {
   function show(game, count, secrets) {
     const board = game.scenes[count - 1].board
     const waiting = game.waiting.filter(ask => secrets || !ask.choices.length).map(ask => ask.seat)
-    const known = secrets && game.scenes.findLast((e, i) => e.kind == "pack" || e.kind == "dealt" || i < count).board
-    const shown = {...board, roles: known ? known.roles : board.roles}
+    const shown = {...board, roles: game.scenes.at(-1).board.roles}
     drawSeats([game.number, shown, secrets, waiting], () => ["with", "without"].map((group, i) =>
       el(`section.group.${group}`, el("h2.small", t(group)),
         el("ul", seats.slice(3 * i, 3 * i + 3).map(seat => seatCard(seat, game, shown, secrets, waiting.includes(seat)))))))
 
-    const following = log.scrollHeight - log.scrollTop - log.clientHeight < 80
     const now = [game.number, secrets, !game.notes].join()
-    const afresh = basis != now || count < drawn
-    if (afresh) [basis, drawn, whispers] = [now, 0, null], fill(log)
+    if (basis != now || count < drawn) [basis, drawn, whispers, following] = [now, 0, null, true], fill(log)
     for (const e of game.scenes.slice(drawn, count)) if (secrets || !e.readers) add(e, game)
-    if (afresh || following && count > drawn) requestAnimationFrame(() => log.scrollTop = log.scrollHeight)
+    if (count > drawn) follow()
     drawn = count
     return board
   }

@@ -92,6 +92,7 @@ const phrases = {
   chose_shoot: ["Shoot: {0}", "开枪：{0}"],
   chose_bequeath: ["Badge: {0}", "警徽：{0}"],
   privateMoves: ["Private moves ({0})", "私密行动（{0}）"],
+  quotations: ["Quotations from finished games", "以前对局里的原话"],
   given: ["Recalled: memories {0}, quotations {1}", "想起：{0} 条记忆，{1} 条原话"],
 
   yourSecrets: ["What only you know", "只有你知道的"],
