@@ -139,9 +139,9 @@ func startsHeader(lines []string) bool {
 
 // A copiedHeader is the header of a mail within another's text.
 type copiedHeader struct {
-	author, subject string
-	dated, titled   bool
-	length          int
+	author, subject       string
+	signed, dated, titled bool
+	length                int
 }
 
 func readHeader(lines []string) (h copiedHeader) {
@@ -155,10 +155,10 @@ func readHeader(lines []string) (h copiedHeader) {
 				h.length = i + 1
 			}
 			continue
-		case match == nil:
+		case match == nil, match[1] != "" && h.signed:
 			return h
 		case match[1] != "":
-			h.author = match[4]
+			h.author, h.signed = match[4], true
 		case match[2] != "":
 			h.dated = true
 		case match[3] != "":

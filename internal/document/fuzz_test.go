@@ -64,3 +64,18 @@ func TestALargePageKeepsItsLinksAndEmphasis(t *testing.T) {
 func TestARepeatedListMarkCountsOnce(t *testing.T) {
 	check(t, map[string]sample{"marks": {data: docx("<w:p>" + strings.Repeat(`<w:numId w:val="1"/>`, 3) + run("a") + "</w:p>"), want: "- a"}})
 }
+
+func TestPiecesAreNotJoinedOneByOne(t *testing.T) {
+	var roots strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&roots, "<body a%d>word", i)
+	}
+	for _, page := range []string{strings.Repeat("word<!---->", 20_000), strings.Repeat("<b>word</b>", 20_000), roots.String()} {
+		standin.Frugal(t, 100, func() {
+			text, _, err := Text(t.Context(), "a.html", "", []byte(page), 1<<20)
+			if text != strings.Repeat("word", strings.Count(page, "word")) {
+				t.Errorf("got %.40q, %v", text, err)
+			}
+		})
+	}
+}
