@@ -32,3 +32,20 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestTextCopiedFromAPage(t *testing.T) {
+	path := filepath.Join(isolate(t), "ov.conf")
+	config, err := configs.Load(write(t, path, "bot:\u00a0\n\u00a0\u00a0gateway:\n\u00a0 \u00a0 port:\u00a01234\n"))
+	if err != nil || config.Gateway.Port != 1234 {
+		t.Errorf("no-break spaces: %v", err)
+	}
+	for text, want := range map[string]string{
+		"```json\n{}\n```": "remove the lines of ```",
+		"bot:\n" + strings.Repeat("  a:\n    b: 1\n", 5001): "5000 keys",
+		"bot:\n" + strings.Repeat("  - a: 1\n", 5001):       "must be a section",
+	} {
+		if _, err := configs.Load(write(t, path, text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20q: %v", text, err)
+		}
+	}
+}

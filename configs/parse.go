@@ -42,6 +42,9 @@ func (p place) errorf(format string, args ...any) error {
 // parse reads JSON strictly, because YAML would take a missing comma or a
 // comment in it for part of a value.
 func parse(text string) (*node, error) {
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return nil, place{1, 1}.errorf("remove the lines of ``` around the settings")
+	}
 	if strings.IndexAny(strings.TrimSpace(text), "{[/") == 0 {
 		return parseJSON(text)
 	}

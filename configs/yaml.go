@@ -14,7 +14,8 @@ import (
 )
 
 var (
-	indent = regexp.MustCompile(`(?m)^[ \t]*\t`)
+	// spacing matches a line up to its value, where tabs and no-break spaces stand for spaces.
+	spacing = regexp.MustCompile(`(?m)^[ \t\x{a0}]*(?:-[ \x{a0}]+)?(?:[\w.-]+:[ \x{a0}]*)?`)
 	// A variable's braces are hidden from YAML, which would read them as a section.
 	hideBraces = strings.NewReplacer("{", "\uFDD0", "}", "\uFDD1")
 	showBraces = strings.NewReplacer("\uFDD0", "{", "\uFDD1", "}")
@@ -33,11 +34,14 @@ type yamlParser struct {
 }
 
 func parseYAML(text string) (*node, error) {
-	text = indent.ReplaceAllStringFunc(text, strings.NewReplacer("\t", "  ").Replace)
+	text = spacing.ReplaceAllStringFunc(text, strings.NewReplacer("\t", "  ", "\u00a0", " ").Replace)
 	text = variable.ReplaceAllStringFunc(text, hideBraces.Replace)
 	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
 	if t := tooDeep(tokens); t != nil {
 		return nil, placeOf(t).errorf("nested too deeply")
+	}
+	if t := tooWide(tokens); t != nil {
+		return nil, placeOf(t).errorf("a section of YAML may have %d keys: write the file as JSON", maxKeys)
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
@@ -69,9 +73,10 @@ func Tangled(text string) bool {
 	return tooDeep(tokens) != nil || len(slices.DeleteFunc(tokens, func(t *token.Token) bool { return t.Type != token.AliasType })) > maxAliases
 }
 
+const maxDepth = 100
+
 // tooDeep finds nesting for which the parser would need memory out of all proportion.
 func tooDeep(tokens token.Tokens) *token.Token {
-	const maxDepth = 100
 	brackets, dashes := 0, 0
 	for _, t := range tokens {
 		switch t.Type {
@@ -85,6 +90,32 @@ func tooDeep(tokens token.Tokens) *token.Token {
 			dashes = 0
 		}
 		if brackets+dashes > maxDepth {
+			return t
+		}
+	}
+	return nil
+}
+
+// maxKeys bounds a section, whose keys take the parser quadratic time.
+const maxKeys = 5000
+
+// tooWide finds a section's first key past maxKeys.
+func tooWide(tokens token.Tokens) *token.Token {
+	type run struct{ column, keys int }
+	open := []run{{}}
+	for _, t := range tokens {
+		if t.Type == token.MappingValueType && t.Prev != nil {
+			t = t.Prev
+		} else if t.Type != token.SequenceEntryType {
+			continue
+		}
+		open = slices.DeleteFunc(open, func(r run) bool { return r.column > max(t.Position.Column, 0) })
+		if t.Type == token.SequenceEntryType {
+			continue
+		} else if open[len(open)-1].column < t.Position.Column && len(open) <= maxDepth {
+			open = append(open, run{column: t.Position.Column})
+		}
+		if open[len(open)-1].keys++; open[len(open)-1].keys > maxKeys {
 			return t
 		}
 	}
