@@ -1,6 +1,7 @@
 package memoryclient_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -43,6 +44,25 @@ func TestGrepFindsWhatTheExpressionAloneWould(t *testing.T) {
 	}
 	if matched < 500 {
 		t.Errorf("only %d lines matched", matched)
+	}
+}
+
+func TestJoinedTreesAreTheTreeOfAllTheirMemories(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 200 {
+		var all []identity.Memory
+		parts := make([][]identity.Memory, random.IntN(6)+1)
+		for id := range random.IntN(30) {
+			m, part := identity.Memory{ID: identity.MemoryID(id), Type: identity.Resource, Name: string(rune('a' + random.IntN(20)))}, random.IntN(len(parts))
+			all, parts[part] = append(all, m), append(parts[part], m)
+		}
+		var trees []memoryclient.Tree
+		for _, part := range parts {
+			trees = append(trees, memoryclient.NewTree("default", part))
+		}
+		if got, want := fmt.Sprint(trees[0].Join(trees[1:]...)), fmt.Sprint(memoryclient.NewTree("default", all)); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // sieve returns a test that every text passes in which a valid regular
@@ -69,19 +70,21 @@ func shortest(all []literal) int {
 
 // fold gives one text for all that an expression takes for the same in any case.
 func fold(text string) string {
-	folded := make([]byte, 0, len(text))
-	for _, r := range text {
-		if r >= 0x80 {
-			least := r
-			for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
-				least = min(least, other)
-			}
-			folded = append(folded, string(least)...)
-		} else if 'a' <= r && r <= 'z' {
-			folded = append(folded, byte(r-'a'+'A'))
-		} else {
-			folded = append(folded, byte(r))
+	folded := []byte(text)
+	for i, c := range folded {
+		if c >= utf8.RuneSelf {
+			return string(folded[:i]) + strings.Map(leastCase, text[i:])
+		} else if c-'a' < 26 {
+			folded[i] = c - 'a' + 'A'
 		}
 	}
 	return string(folded)
+}
+
+func leastCase(r rune) rune {
+	least := r
+	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+		least = min(least, other)
+	}
+	return least
 }

@@ -96,6 +96,32 @@ func NewTree(agent identity.AgentID, memories []identity.Memory) Tree {
 	return tree
 }
 
+// Join is the tree with the files of others too. It changes none of them, and
+// takes far less time than arranging their memories again.
+func (t Tree) Join(others ...Tree) Tree {
+	if len(others) == 0 {
+		return t
+	}
+	half := len(others) / 2
+	a, b := t.Join(others[:half]...).Files, others[half].Join(others[half+1:]...).Files
+	t.Files = make([]File, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		if a[0].URI > b[0].URI {
+			a, b = b, a
+		}
+		// Files of one folder tend to come from one tree, so they are taken in runs.
+		if run, _ := (Tree{Files: a}).place(b[0].URI); run > 0 {
+			t.Files, a = append(t.Files, a[:run]...), a[run:]
+			continue
+		}
+		both := slices.Concat(a[0].Memories, b[0].Memories)
+		slices.SortStableFunc(both, func(x, y identity.Memory) int { return cmp.Compare(x.ID, y.ID) })
+		t.Files, a, b = append(t.Files, File{a[0].URI, both}), a[1:], b[1:]
+	}
+	t.Files = append(append(t.Files, a...), b...)
+	return t
+}
+
 // Resolve spells out a URI as people type it: with "~", a final slash or no scheme.
 func (t Tree) Resolve(uri string) string {
 	path := strings.Trim(strings.TrimPrefix(strings.TrimSpace(uri), Root), "/")

@@ -7,8 +7,8 @@ import (
 
 // Namesake finds the latest memory that holds in m's room, with its type, name and owner.
 func (r Reader) Namesake(m identity.Memory) (identity.Memory, error) {
-	return database.One(r.q, scanMemory, selectMemories+"y.room = $1 AND y.type = $2 AND y.name = $3 AND y.peer = $4 AND y.superseded_by = 0 ORDER BY y.id DESC LIMIT 1",
-		m.Room, m.Type, m.Name, m.Peer.ID)
+	return database.One(r.q, scanMemory, selectMemories+"y.room = $1 AND y.account = $2 AND y.name = $3 AND y.type = $4 AND y.peer = $5 AND y.superseded_by = 0 ORDER BY y.id DESC LIMIT 1",
+		m.Room, r.account, m.Name, m.Type, m.Peer.ID)
 }
 
 // ThreadSince lists a thread's latest messages, back to the last whose key has a prefix.

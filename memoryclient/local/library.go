@@ -42,18 +42,11 @@ func NewLibrary(j *journal.Journal, persona map[string]string) *Library {
 func (l *Library) Tree(_ context.Context, turn identity.Turn) (memoryclient.Tree, error) {
 	shelves, err := l.shelves.of(turn)
 	var memories []identity.Memory
-	for _, s := range shelves {
-		for i, m := range s.memories {
-			if s.shows(i) {
-				memories = append(memories, m)
-			}
-		}
-	}
 	for _, m := range l.persona {
 		m.Agent = turn.Agent()
 		memories = append(memories, m)
 	}
-	return memoryclient.NewTree(turn.Agent(), memories), err
+	return memoryclient.NewTree(turn.Agent(), memories).Join(trees(shelves)...), err
 }
 
 // Find implements memoryclient.Library.

@@ -23,7 +23,7 @@ CREATE TABLE memories (
     text          TEXT NOT NULL
 );
 CREATE INDEX memories_by_room ON memories (room, account);
-CREATE INDEX memories_by_name ON memories (room, account, name) WHERE type = 'resource';
+CREATE INDEX memories_by_name ON memories (room, account, name);
 CREATE INDEX memories_by_peer ON memories (peer) WHERE peer > 0;
 CREATE INDEX memories_by_successor ON memories (superseded_by) WHERE superseded_by > 0;
 
