@@ -50,31 +50,15 @@ func (l *link) admitsWorkspace() bool { return l.traits.AdmitsMembers && len(l.d
 
 // role is a person's on this channel now.
 func (in *intake) role(p channels.Person) (identity.Role, error) {
-	if in.link == in.g.local {
-		return in.localRole(p.Alias)
-	}
 	// A listed name is bound even to someone who is admitted otherwise, or its
 	// next holder would be its first.
-	handle := strings.ToLower(p.Handle)
-	if in.door.listsHandle(handle) {
-		if _, err := in.tx.ClaimHandle(in.id, p.Alias, handle); err != nil {
+	if handle := strings.ToLower(p.Handle); in.door.listsHandle(handle) {
+		if err := in.tx.ClaimHandle(in.id, p.Alias, handle); err != nil {
 			return identity.Guest, err
 		}
 	}
-	if slices.ContainsFunc(in.g.config.Admins, func(admin string) bool { return strings.EqualFold(admin, p.Alias.String()) }) {
-		return identity.Admin, nil
-	}
-	role, err := in.tx.StoredRole(p.Alias, in.id)
-	if err != nil || role > identity.Guest {
-		return role, err
-	} else if in.door.open() || in.door.lists(p.Alias) || p.Member && in.admitsWorkspace() {
-		return identity.Member, nil
-	}
-	held, err := in.tx.ClaimHandle(in.id, p.Alias, "")
-	if slices.ContainsFunc(held, in.door.listsHandle) {
-		return identity.Member, err
-	}
-	return identity.Guest, err
+	s, err := in.standing(in.tx.Reader, p)
+	return s.Role, err
 }
 
 // admit reports whether a message is to be stored. It answers a stranger's DM

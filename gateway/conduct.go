@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"vikingbot/channels"
 	"vikingbot/configs"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
@@ -50,6 +51,29 @@ type mind struct {
 	// revision is the room's, which another process may have raised by erasing.
 	revision int64
 	recent   []engage.Heard
+}
+
+// mode is when the bot speaks in a room: as is set for it, or else for its parent,
+// or else for the channel. An admin's choice comes before the settings.
+func (in *intake) mode(room channels.Room) configs.Engage {
+	if in.g.config.Mode == configs.Debug {
+		return configs.Silent
+	}
+	// The transaction needs the room anyway, and fails if it cannot be read.
+	if stored, _ := in.tx.Room(room.Alias); stored.Engage != "" {
+		return configs.Engage(stored.Engage)
+	} else if _, own := in.settings.Rooms[room.Alias.ID]; !own && room.Parent.ID != "" {
+		return in.mode(channels.Room{Alias: room.Parent})
+	}
+	return in.settings.EngageIn(room.Alias.ID)
+}
+
+// ConfiguredMode is a room's by the settings, or empty if its channel does not run.
+func (g *Gateway) ConfiguredMode(room identity.Room) configs.Engage {
+	if l := g.link(room.Channel); l != nil {
+		return l.settings.EngageIn(room.Alias.ID)
+	}
+	return ""
 }
 
 // self is the bot by its names.

@@ -98,7 +98,9 @@ func New(o Options) *Gateway {
 		g.watchers.self, g.watchers.tell = g.crew.Self(), g.tell
 		g.crew.Listen(g.config.ID(), g.hear)
 	}
-	g.local = g.newLink(localLogin)
+	if g.local = g.newLink(localLogin); g.playground() {
+		g.local = g.newLink(playgroundLogin)
+	}
 	for _, login := range o.Logins {
 		g.links = append(g.links, g.newLink(login))
 	}
@@ -139,6 +141,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 	background.Go(func() { g.lead(ctx, "scrubbing", g.scrub) })
 	background.Go(func() { g.lead(ctx, "petitions", g.heed) })
 	background.Go(func() { g.lead(ctx, "retention", g.retain) })
+	background.Go(func() { g.lead(ctx, "traffic", g.countTraffic) })
 	<-ctx.Done()
 	if errors.Is(context.Cause(ctx), replica.ErrDeposed) {
 		abandon() // callers go on waiting, for the replicas that have taken over

@@ -33,7 +33,7 @@ func splitRealm(within identity.Realm) (realm identity.Realm, holder identity.Al
 
 // localRole is a key's own role for its holder, and at most Member for those
 // whom the holder names.
-func (in *intake) localRole(who identity.Alias) (identity.Role, error) {
+func localRole(r journal.Reader, who identity.Alias) (identity.Role, error) {
 	most := identity.Admin
 	if _, holder, held := splitRealm(who.Realm); held {
 		who, most = holder, identity.Member
@@ -41,7 +41,7 @@ func (in *intake) localRole(who identity.Alias) (identity.Role, error) {
 	if who.Realm != Keys {
 		return identity.Member, nil
 	}
-	role, err := in.tx.KeyRole(who.ID)
+	role, err := r.KeyRole(who.ID)
 	return min(role, most), err
 }
 
@@ -49,7 +49,7 @@ func (in *intake) localRole(who identity.Alias) (identity.Role, error) {
 // with outsiders.
 func (in *intake) guestsOwn(room identity.Alias) (bool, error) {
 	_, holder, _ := splitRealm(room.Realm)
-	role, err := in.localRole(holder)
+	role, err := localRole(in.tx.Reader, holder)
 	return role == identity.Guest, err
 }
 

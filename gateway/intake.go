@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"vikingbot/channels"
-	"vikingbot/configs"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 )
@@ -76,15 +75,6 @@ func (in *intake) describe(room channels.Room, speaker identity.PeerID) (identit
 		}
 	}
 	return in.tx.Describe(described)
-}
-
-func (in *intake) mode(room channels.Room) configs.Engage {
-	if in.g.config.Mode == configs.Debug {
-		return configs.Silent
-	} else if _, own := in.settings.Rooms[room.Alias.ID]; !own && room.Parent.ID != "" {
-		return in.settings.EngageIn(room.Parent.ID)
-	}
-	return in.settings.EngageIn(room.Alias.ID)
 }
 
 // queue adds a turn to its conversation's lane, unless its question has one.

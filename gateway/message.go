@@ -150,7 +150,7 @@ func (in *intake) converse(a *arrival, stored identity.Message, d decision) (rec
 		}
 		in.asks.Add(asker{a.room.ID, a.speaker.ID}, ask{a.id, typedIn, a.Time, engage.Whole(a.Text), a.Mention != ""})
 	}
-	if d.reason != engage.Chatter && d.reason != reasonMentionOnly && d.reason != engage.Direct {
+	if !in.usual(a, d.reason) {
 		err = in.tx.SetReason(a.id, string(d.reason))
 	}
 	if err == nil && stored.Kind == identity.Asked {

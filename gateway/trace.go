@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,24 +15,73 @@ import (
 	"vikingbot/runtime/engage"
 )
 
+// A Verdict is how far the bot took a message up.
+type Verdict string
+
+// The verdicts on a message.
+const (
+	Observed Verdict = "stayed quiet"
+	Obeyed   Verdict = "command"
+	// Considering has an unfinished turn, and the rest a finished one.
+	Considering Verdict = "considering"
+	Spoke       Verdict = "spoke"
+	StoodDown   Verdict = "held back"
+	Failed      Verdict = "failed"
+)
+
+// A Decision is whether the bot spoke on a message, and why. It holds nobody's words.
+type Decision struct {
+	Verdict Verdict
+	Reason  string
+
+	received time.Time
+	// inclined is why it was or was not taken up.
+	inclined string
+	turns    []journal.Turn
+}
+
+// Decision is that on someone's message.
+func (g *Gateway) Decision(r journal.Reader, m identity.Message, room identity.Room) (d Decision, err error) {
+	if d.received, d.inclined, err = r.Arrival(m.ID); err != nil {
+		return d, err
+	}
+	d.turns, err = r.TurnsFor(m.ID)
+	switch {
+	case m.Kind == identity.Command || m.Kind == identity.Reset:
+		d.Verdict, d.Reason = Obeyed, "read without asking a model"
+	case len(d.turns) == 0:
+		d.Verdict, d.Reason = Observed, cmp.Or(d.inclined, string(g.usualReason(m, d.received, room)))
+	default:
+		d.inclined = cmp.Or(d.inclined, "it was addressed to the bot")
+		switch d.Verdict, d.Reason = Spoke, d.inclined; d.turns[len(d.turns)-1].State {
+		case journal.Waiting, journal.InOutbox:
+			d.Verdict = Considering
+		case journal.Silent, journal.Stopped:
+			d.Verdict = StoodDown
+		}
+		if last := d.turns[len(d.turns)-1]; last.Trace.Note != "" {
+			d.Verdict, d.Reason = StoodDown, d.inclined+", but "+last.Trace.Note
+		} else if last.Failure != "" || last.State == journal.Undeliverable {
+			d.Verdict = Failed
+		}
+	}
+	return d, err
+}
+
 // Trace tells, line by line, what became of a message. It holds nobody's words
 // and names no other room and no tool, so the message's own room may be shown it.
 func (g *Gateway) Trace(r journal.Reader, m identity.Message, room identity.Room) ([]string, error) {
-	received, reason, err := r.Arrival(m.ID)
-	if err != nil {
-		return nil, err
-	}
-	lines := []string{"Received and admitted " + received.In(g.agent.Zone).Format("on 2 Jan at 15:04:05") + "."}
-	turns, err := r.TurnsFor(m.ID)
-	switch {
-	case m.Kind == identity.Command || m.Kind == identity.Reset:
+	d, err := g.Decision(r, m, room)
+	lines := []string{"Received and admitted " + d.received.In(g.agent.Zone).Format("on 2 Jan at 15:04:05") + "."}
+	switch d.Verdict {
+	case Obeyed:
 		lines = append(lines, "Read as a command, without asking a model.")
-	case len(turns) > 0:
-		lines = append(lines, "Taken up: "+cmp.Or(reason, "it was addressed to the bot")+".")
+	case Observed:
+		lines = append(lines, "Stayed silent, without asking a model: "+d.Reason+".")
 	default:
-		lines = append(lines, "Stayed silent, without asking a model: "+cmp.Or(reason, string(g.usualReason(m, received, room)))+".")
+		lines = append(lines, "Taken up: "+d.inclined+".")
 	}
-	for _, turn := range turns {
+	for _, turn := range d.turns {
 		if given := turn.Reply.Given; len(given) > 0 {
 			here := len(slices.DeleteFunc(slices.Clone(given), func(id identity.MessageID) bool { return id.Room() != room.ID }))
 			lines = append(lines, fmt.Sprintf("Drew on messages from here (%d), from other rooms that its readers could read (%d), and memories (%d).",
@@ -43,9 +93,35 @@ func (g *Gateway) Trace(r journal.Reader, m identity.Message, room identity.Room
 		if turn.Tokens > 0 {
 			lines = append(lines, fmt.Sprintf("Spent %d tokens.", turn.Tokens))
 		}
-		lines = append(lines, ending(turn, received))
+		lines = append(lines, ending(turn, d.received))
 	}
 	return lines, err
+}
+
+// Workings are a turn with all that it was given. They are for the operator alone.
+type Workings struct {
+	Turn journal.Turn
+	// Given leaves out the question.
+	Given    []identity.Message
+	Memories []identity.Memory
+}
+
+// Workings are those of each turn that a message started.
+func (g *Gateway) Workings(question identity.MessageID) (all []Workings, err error) {
+	turns, err := g.journal.TurnsFor(question)
+	for _, turn := range turns {
+		given, givenErr := g.journal.Messages(slices.DeleteFunc(slices.Clone(turn.Reply.Given), func(id identity.MessageID) bool { return id == question }))
+		memories, memoriesErr := g.journal.Memories(turn.Trace.Memories)
+		all, err = append(all, Workings{turn, given, memories}), errors.Join(err, givenErr, memoriesErr)
+	}
+	return all, err
+}
+
+// usual reports whether a reason need not be stored. One must be where
+// usualReason, which goes by the settings and the clock, would miss it.
+func (in *intake) usual(a *arrival, reason engage.Reason) bool {
+	return (reason == engage.Chatter || reason == reasonMentionOnly || reason == engage.Direct) &&
+		!in.g.playground() && in.mode(a.Room) == in.settings.EngageIn(a.Room.Alias.ID)
 }
 
 // usualReason is why a message with no stored reason got no turn. The commonest

@@ -27,6 +27,8 @@ type Room struct {
 	// With is the one person who can read a DM, and zero for any other room.
 	With     PeerID
 	Audience Audience
+	// Engage is when the bot speaks there, if an admin has overruled the settings.
+	Engage string
 	// Head is the last message's place, and Revision counts edits, deletions
 	// and renamings. Together they tell a cache whether it is current.
 	Head     Seq
@@ -35,6 +37,19 @@ type Room struct {
 
 // Direct reports whether the room is a DM.
 func (r Room) Direct() bool { return r.With != 0 }
+
+// Readers says in a few words who can read the room.
+func (r Room) Readers() string {
+	switch {
+	case r.Direct():
+		return "one person"
+	case r.Audience.Makeup == WithOutsiders:
+		return "outsiders too"
+	case r.Audience.Public:
+		return "the workspace"
+	}
+	return "its members"
+}
 
 // An Audience is who can read a group, as far as the platform says. The zero
 // value claims nothing, and so grants nothing.

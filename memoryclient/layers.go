@@ -24,6 +24,19 @@ const (
 
 const overviewChars = 400
 
+// Of is what the layer shows of a memory, after its abstract.
+func (l Layer) Of(m identity.Memory) string {
+	switch {
+	case l == Abstract:
+		return ""
+	case l == Overview && m.Type == identity.Resource:
+		return Clip(outline(m.Text), 2*overviewChars)
+	case l == Overview:
+		return Clip(m.Text, overviewChars)
+	}
+	return m.Text
+}
+
 // Memory writes a memory as an item of a list, with whose it is, when and where
 // it was learnt. As in a message's lines, its own text never starts a line.
 func (t *Transcript) Memory(m identity.Memory, layer Layer) string {
@@ -45,16 +58,7 @@ func (t *Transcript) Memory(m identity.Memory, layer Layer) string {
 		}
 		label += ")"
 	}
-	text := m.Text
-	switch {
-	case layer == Abstract:
-		text = ""
-	case layer == Overview && m.Type == identity.Resource:
-		text = Clip(outline(text), 2*overviewChars)
-	case layer == Overview:
-		text = Clip(text, overviewChars)
-	}
-	return "- " + label + ": " + Indent(strings.TrimSpace(m.Abstract+"\n"+text))
+	return "- " + label + ": " + Indent(strings.TrimSpace(m.Abstract+"\n"+layer.Of(m)))
 }
 
 // outline is a document's Markdown headings, or without any its start.

@@ -31,24 +31,39 @@ func Slug(text string) string {
 
 var folders = map[identity.MemoryType]string{identity.Entity: "entities", identity.Trajectory: "trajectories"}
 
+// Home is an agent's folder or, in that, a peer's.
+func Home(agent identity.AgentID, peer identity.Peer) string {
+	if peer.ID != 0 {
+		return fmt.Sprintf("%suser/%s/peers/%s-%d", Root, agent, Slug(peer.Name), peer.ID)
+	}
+	return Root + "user/" + string(agent)
+}
+
+// Shelf is the folder of all memories of m's owner and type, or for a profile the file.
+func Shelf(m identity.Memory) string {
+	switch m.Type {
+	case identity.Resource:
+		return Resources
+	case identity.Profile:
+		return Home(m.Agent, m.Peer) + "/memories/profile.md"
+	case "":
+		return Home(m.Agent, m.Peer) + "/memories"
+	}
+	return Home(m.Agent, m.Peer) + "/memories/" + cmp.Or(folders[m.Type], string(m.Type)+"s")
+}
+
 // URI is the file that holds a memory. Memories of one name and owner from
 // several rooms share a file, as do all of a person's profile.
 func URI(m identity.Memory) string {
-	home := Root + "user/" + string(m.Agent)
-	if m.Peer.ID != 0 {
-		home += fmt.Sprintf("/peers/%s-%d", Slug(m.Peer.Name), m.Peer.ID)
-	}
 	switch m.Type {
 	case identity.Resource:
-		return Resources + "/" + m.Name
+		return Shelf(m) + "/" + m.Name
 	case identity.Profile:
-		return home + "/memories/profile.md"
+		return Shelf(m)
 	case identity.Event:
-		return home + "/memories/events/" + m.Time.UTC().Format("2006/01/02/") + m.Name + ".md"
-	case "":
-		return home + "/memories/" + m.Name + ".md"
+		return Shelf(m) + m.Time.UTC().Format("/2006/01/02/") + m.Name + ".md"
 	}
-	return home + "/memories/" + cmp.Or(folders[m.Type], string(m.Type)+"s") + "/" + m.Name + ".md"
+	return Shelf(m) + "/" + m.Name + ".md"
 }
 
 // Address is URI, down to one line of a profile.

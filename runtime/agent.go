@@ -30,8 +30,9 @@ const recallPatience = 3 * time.Second
 // is then safe for concurrent use.
 type Agent struct {
 	ID identity.AgentID
-	// Persona opens every prompt.
-	Persona string
+	// Character, if set, and then Persona open every prompt.
+	Character *Character
+	Persona   string
 	// Skills, if set, returns what follows it and the rules.
 	Skills func() string
 	// Model is nil for an agent that can only quote. Judge, if set, is a cheaper

@@ -33,7 +33,7 @@ func (w *work) converse(ctx context.Context) error {
 	}
 	w.awaitTools(ctx)
 	offered := w.offered()
-	request := llm.Request{System: w.Persona + "\n\n" + rules}
+	request := llm.Request{System: w.Character.prompt() + w.Persona + "\n\n" + rules}
 	if w.Skills != nil {
 		request.System += w.Skills()
 	}

@@ -31,7 +31,10 @@ func (c *gatewayCommand) Run(ctx context.Context, g *globals) error {
 		if err != nil {
 			return err
 		}
-		return serve(ctx, a, func(endpoint app.Endpoint) { greet(a, endpoint, adminCode) })
+		return serve(ctx, a, func(endpoint app.Endpoint) {
+			greet(a, endpoint, adminCode)
+			offerConsole(ctx, a, endpoint)
+		})
 	})
 }
 

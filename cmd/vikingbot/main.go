@@ -34,6 +34,7 @@ type commands struct {
 	Demo     demoCommand     `cmd:"" help:"Try the bot on a sample morning in a team's chat. Stores nothing."`
 	Chat     chatCommand     `cmd:"" help:"Talk to the bot in the terminal."`
 	Gateway  gatewayCommand  `cmd:"" help:"Serve the channels and the HTTP API."`
+	Console  consoleCommand  `cmd:"" help:"Print a link that signs you in to the console."`
 	Import   importCommand   `cmd:"" help:"Load chat history, replying to none of it."`
 	Recall   recallCommand   `cmd:"" help:"Print what a question would recall in a room."`
 	Replay   replayCommand   `cmd:"" help:"Show when the bot would have spoken in a history. Stores and sends nothing."`

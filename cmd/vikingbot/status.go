@@ -165,7 +165,7 @@ func printRooms(a *app.App, most int) error {
 	messages := 0
 	for i, r := range rooms {
 		if messages += int(r.Head); i < most {
-			rows = append(rows, []any{r.Alias, r.Name, readers(r.Room), r.Head, ago(r.Active)})
+			rows = append(rows, []any{r.Alias, r.Name, r.Readers(), r.Head, ago(r.Active)})
 		}
 	}
 	printTable("ROOM\tNAME\tREADERS\tMESSAGES\tACTIVE", rows)
@@ -179,18 +179,6 @@ func printRooms(a *app.App, most int) error {
 		}
 	}
 	return err
-}
-
-func readers(r identity.Room) string {
-	switch {
-	case r.Direct():
-		return "one person"
-	case r.Audience.Makeup == identity.WithOutsiders:
-		return "with outsiders"
-	case r.Audience.Public:
-		return "the workspace"
-	}
-	return "its members"
 }
 
 func printFailures(a *app.App, most int) error {

@@ -56,14 +56,13 @@ func (c *traceCommand) Run(ctx context.Context, g *globals) error {
 
 // traceDetails is what only the operator is shown of a message's turns.
 func traceDetails(a *app.App, question identity.MessageID) (lines []string, err error) {
-	turns, err := a.Journal.TurnsFor(question)
-	for _, turn := range turns {
-		given, err := a.Journal.Messages(turn.Reply.Given)
-		if err != nil {
-			return nil, err
-		}
+	workings, err := a.Gateway.Workings(question)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range workings {
 		var room identity.Room
-		for _, m := range slices.DeleteFunc(given, func(m identity.Message) bool { return m.ID == question }) {
+		for _, m := range w.Given {
 			if m.ID.Room() != room.ID {
 				if room, err = a.Journal.RoomByID(m.ID.Room()); err != nil {
 					return nil, err
@@ -72,23 +71,19 @@ func traceDetails(a *app.App, question identity.MessageID) (lines []string, err 
 			lines = append(lines, fmt.Sprintf("Given from %s, %s, %s", printable(room.Alias.String()),
 				m.Time.In(a.Config.Location).Format("2006-01-02 15:04"), traceGist(m.Speaker.Name+": "+cmp.Or(m.Body(), "(deleted)"))))
 		}
-		memories, err := a.Journal.Memories(turn.Trace.Memories)
-		if err != nil {
-			return nil, err
-		}
-		for _, m := range memories {
+		for _, m := range w.Memories {
 			lines = append(lines, fmt.Sprintf("Given the %s %s", m.Type, traceGist(m.Name+": "+m.Abstract)))
 		}
-		for _, use := range turn.Trace.Tools {
+		for _, use := range w.Turn.Trace.Tools {
 			if lines = append(lines, "Called "+traceGist(use.Tool)); use.Failed {
 				lines[len(lines)-1] += ", which failed"
 			}
 		}
-		if turn.Failure != "" {
-			lines = append(lines, "Failure: "+printable(turn.Failure))
+		if w.Turn.Failure != "" {
+			lines = append(lines, "Failure: "+printable(w.Turn.Failure))
 		}
 	}
-	return lines, err
+	return lines, nil
 }
 
 func traceGist(text string) string {

@@ -96,7 +96,7 @@ func (g *Guard) checkOperator(r *http.Request, token, bearer string) *Refusal {
 
 // same compares in a time that shows neither the secret's text nor its length.
 func same(given, secret string) bool {
-	return subtle.ConstantTimeCompare([]byte(hash(given)), []byte(hash(secret))) == 1
+	return subtle.ConstantTimeCompare([]byte(Hash(given)), []byte(Hash(secret))) == 1
 }
 
 // Key admits the holder of a key to the named agent, or with "" to the first that it may call.
@@ -104,7 +104,7 @@ func (g *Guard) Key(secret, agent string) (Caller, *Refusal) {
 	key, err := g.Seats[0].Journal.Key(KeyID(secret))
 	if err != nil && !errors.Is(err, journal.ErrNotFound) {
 		return Caller{}, &Refusal{http.StatusServiceUnavailable, "The database cannot be used now, so the key was not checked. Try again."}
-	} else if err != nil || subtle.ConstantTimeCompare([]byte(hash(secret)), []byte(key.Hash)) != 1 {
+	} else if err != nil || subtle.ConstantTimeCompare([]byte(Hash(secret)), []byte(key.Hash)) != 1 {
 		return Caller{}, &Refusal{http.StatusUnauthorized, "The API key is wrong or revoked. `vikingbot key create` makes another."}
 	}
 	seat, refusal := choose(g.SeatsOf(key), agent)

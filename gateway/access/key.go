@@ -23,8 +23,8 @@ const (
 // IsKey reports whether text has the form of one of our keys.
 func IsKey(text string) bool { return strings.HasPrefix(text, keyPrefix) }
 
-// A key has 130 random bits after its ID, so a fast hash is enough.
-func hash(secret string) string {
+// Hash is what is stored of a secret. Ours have 130 random bits, so a fast one is enough.
+func Hash(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(sum[:])
 }
@@ -36,7 +36,7 @@ func CreateKey(ctx context.Context, j *journal.Journal, k journal.Key) (secret s
 		return "", k, errors.New("a key's peer must be 1 to 64 small letters, digits, or any of . _ - @ +")
 	}
 	secret = strings.ToLower(keyPrefix + rand.Text()[:idLength-len(keyPrefix)] + "_" + rand.Text())
-	k.ID, k.Hash = secret[:idLength], hash(secret)
+	k.ID, k.Hash = secret[:idLength], Hash(secret)
 	var conflict error
 	err = j.Write(ctx, func(tx *journal.Tx) error {
 		keys, err := tx.Keys()

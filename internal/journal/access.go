@@ -38,15 +38,14 @@ func (tx *Tx) AdmitRoom(room identity.RoomID, channel identity.ChannelID) error 
 	return tx.exec("INSERT INTO admitted_rooms VALUES ($1, $2) ON CONFLICT DO NOTHING", room, channel)
 }
 
-// ClaimHandle binds a user name to the first platform ID seen with it, and
-// returns the names bound to this ID.
-func (tx *Tx) ClaimHandle(channel identity.ChannelID, alias identity.Alias, handle string) ([]string, error) {
-	if handle != "" {
-		if err := tx.exec("INSERT INTO handles VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING", tx.account, channel, handle, alias.String()); err != nil {
-			return nil, err
-		}
-	}
-	return database.All(tx.q, database.Value[string], "SELECT handle FROM handles WHERE account = $1 AND channel = $2 AND alias = $3", tx.account, channel, alias.String())
+// ClaimHandle binds a user name to the first platform ID seen with it.
+func (tx *Tx) ClaimHandle(channel identity.ChannelID, alias identity.Alias, handle string) error {
+	return tx.exec("INSERT INTO handles VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING", tx.account, channel, handle, alias.String())
+}
+
+// Handles lists the user names that are bound to a platform ID.
+func (r Reader) Handles(channel identity.ChannelID, alias identity.Alias) ([]string, error) {
+	return database.All(r.q, database.Value[string], "SELECT handle FROM handles WHERE account = $1 AND channel = $2 AND alias = $3", r.account, channel, alias.String())
 }
 
 // A Pairing is a stranger's request to be admitted.

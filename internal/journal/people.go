@@ -43,12 +43,14 @@ func (a Acquaintance) Is(alias identity.Alias) bool {
 	return a.Alias == alias || alias.Realm == Imported && a.Alias.ID == alias.ID && strings.HasPrefix(string(a.Alias.Realm), string(Imported)+".")
 }
 
+func scanAcquaintance(row database.Row) (a Acquaintance, err error) {
+	err = row.Scan(&a.ID, &a.Name, &a.Namesake, &a.Bot, &a.Alias.Realm, &a.Alias.ID)
+	return a, err
+}
+
 // Acquaintances lists everyone who is known, by name.
 func (r Reader) Acquaintances() ([]Acquaintance, error) {
-	return database.All(r.q, func(row database.Row) (a Acquaintance, err error) {
-		err = row.Scan(&a.ID, &a.Name, &a.Namesake, &a.Bot, &a.Alias.Realm, &a.Alias.ID)
-		return a, err
-	}, "SELECT "+peerColumns+`, a.realm, a.alias FROM peer_aliases a JOIN peers p ON p.id = a.peer
+	return database.All(r.q, scanAcquaintance, "SELECT "+peerColumns+`, a.realm, a.alias FROM peer_aliases a JOIN peers p ON p.id = a.peer
 		WHERE a.account = $1 AND a.realm NOT IN ('agent', 'deleted') ORDER BY p.folded, p.id`, r.account)
 }
 
@@ -89,15 +91,19 @@ func (r Reader) Said(peer identity.PeerID, room identity.RoomID) iter.Seq2[ident
 	}
 }
 
-// Correct replaces a memory by its owner's own words, in the room where they
-// said those. What the old one cited is not distilled again.
-func (tx *Tx) Correct(old, by identity.Memory) (identity.MemoryID, error) {
+// Amend replaces a memory on someone's word. What either cites is not distilled again.
+func (tx *Tx) Amend(old, by identity.Memory) (identity.MemoryID, error) {
 	id, err := tx.Remember(by)
 	if err != nil {
 		return 0, err
 	}
 	return id, errors.Join(
 		tx.Supersede(old, id),
-		tx.exec("UPDATE memories SET basis = 0 WHERE id = $1", id), // it draws on nothing but what it cites
 		tx.exec("INSERT INTO forgotten SELECT message FROM citations WHERE memory IN ($1, $2) ON CONFLICT DO NOTHING", old.ID, id))
+}
+
+// Correct is Amend by its owner's own words, in the room where they said those.
+func (tx *Tx) Correct(old, by identity.Memory) (identity.MemoryID, error) {
+	id, err := tx.Amend(old, by)
+	return id, errors.Join(err, tx.exec("UPDATE memories SET basis = 0 WHERE id = $1", id)) // it draws on nothing but what it cites
 }

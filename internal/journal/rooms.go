@@ -9,11 +9,11 @@ import (
 	"vikingbot/internal/database"
 )
 
-const roomColumns = "r.id, r.account, r.agent, r.realm, r.alias, r.channel, r.name, r.with_peer, r.workspace, r.public, r.makeup, r.head, r.revision"
+const roomColumns = "r.id, r.account, r.agent, r.realm, r.alias, r.channel, r.name, r.with_peer, r.workspace, r.public, r.makeup, r.head, r.revision, r.engage"
 
 func scanRoomAnd(row database.Row, more ...any) (r identity.Room, err error) {
 	err = row.Scan(append([]any{(*int64)(&r.ID), (*string)(&r.Account), (*string)(&r.Agent), (*string)(&r.Alias.Realm), &r.Alias.ID, (*string)(&r.Channel), &r.Name,
-		(*int64)(&r.With), &r.Audience.Workspace, &r.Audience.Public, &r.Audience.Makeup, (*int64)(&r.Head), &r.Revision}, more...)...)
+		(*int64)(&r.With), &r.Audience.Workspace, &r.Audience.Public, &r.Audience.Makeup, (*int64)(&r.Head), &r.Revision, &r.Engage}, more...)...)
 	return r, err
 }
 

@@ -151,6 +151,9 @@ func (tx *Tx) SaveSent(t Turn) error {
 	return tx.exec("UPDATE turns SET sent = $2, draft = '' WHERE id = $1", t.ID, encode(t.Sent))
 }
 
+// Quotations is stored in place of the text of a reply that Quotes.
+const Quotations = "(quotations)"
+
 // Deliver makes a sent reply one of the room's messages, and ends its turn. Of
 // one that was stopped or erased on its way, only the key is kept.
 func (tx *Tx) Deliver(t Turn, room identity.Alias, speaker identity.Peer) (identity.Message, error) {
@@ -162,8 +165,8 @@ func (tx *Tx) Deliver(t Turn, room identity.Alias, speaker identity.Peer) (ident
 		m.Files = append(m.Files, identity.File{Name: file.Name, Type: file.Type, Size: int64(len(file.Data))})
 	}
 	stored := m
-	if t.Reply.Quotes() {
-		stored.Text = "(quotations)"
+	if t.Reply.Quotes() && !tx.account.IsPlayground() { // which has no platform to show it
+		stored.Text = Quotations
 	}
 	err := tx.Ongoing(t.ID)
 	ended := errors.Is(err, ErrEnded)

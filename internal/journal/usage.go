@@ -46,7 +46,7 @@ func (s Spender) Purses() []Purse {
 // Spent is a purse's tokens on the calendar day of a time, in that time's zone.
 func (r Reader) Spent(day time.Time, p Purse) (int64, error) {
 	tokens, err := database.One(r.q, database.Value[int64], "SELECT tokens FROM usage WHERE account = $1 AND day = $2 AND kind = $3 AND id = $4",
-		r.account, day.Format(time.DateOnly), p.Kind, p.ID)
+		r.account.Payer(), day.Format(time.DateOnly), p.Kind, p.ID)
 	return tokens, IgnoreMissing(err)
 }
 
@@ -55,7 +55,7 @@ func (tx *Tx) Spend(day time.Time, s Spender, tokens int) (err error) {
 	for _, p := range s.Purses() {
 		if tokens > 0 {
 			err = errors.Join(err, tx.exec(`INSERT INTO usage VALUES ($1, $2, $3, $4, $5)
-				ON CONFLICT (account, day, kind, id) DO UPDATE SET tokens = usage.tokens + $5`, tx.account, day.Format(time.DateOnly), p.Kind, p.ID, tokens))
+				ON CONFLICT (account, day, kind, id) DO UPDATE SET tokens = usage.tokens + $5`, tx.account.Payer(), day.Format(time.DateOnly), p.Kind, p.ID, tokens))
 		}
 	}
 	return err

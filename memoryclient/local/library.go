@@ -22,29 +22,26 @@ import (
 type Library struct {
 	journal *journal.Journal
 	shelves *shelves
-	// persona is shown in the tree. Only the operator's files can change it.
-	persona []identity.Memory
+	// persona is shown in the tree. Only the operator can change it.
+	persona func() map[string]string
 }
 
 var _ memoryclient.Library = (*Library)(nil)
 
-// NewLibrary returns a journal's library. persona has the texts of files such
-// as "soul", by name.
-func NewLibrary(j *journal.Journal, persona map[string]string) *Library {
-	l := &Library{journal: j, shelves: newShelves(j)}
-	for name, text := range persona {
-		l.persona = append(l.persona, identity.Memory{Name: name, Abstract: "Set by the operator.", Text: text})
-	}
-	return l
+// NewLibrary returns a journal's library. persona, if set, gives the texts of
+// files such as "soul", by name.
+func NewLibrary(j *journal.Journal, persona func() map[string]string) *Library {
+	return &Library{journal: j, shelves: newShelves(j), persona: persona}
 }
 
 // Tree implements memoryclient.Library.
 func (l *Library) Tree(_ context.Context, turn identity.Turn) (memoryclient.Tree, error) {
 	shelves, err := l.shelves.of(turn)
 	var memories []identity.Memory
-	for _, m := range l.persona {
-		m.Agent = turn.Agent()
-		memories = append(memories, m)
+	if l.persona != nil {
+		for name, text := range l.persona() {
+			memories = append(memories, identity.Memory{Agent: turn.Agent(), Name: name, Abstract: "Set by the operator.", Text: text})
+		}
 	}
 	return memoryclient.NewTree(turn.Agent(), memories).Join(trees(shelves)...), err
 }

@@ -19,7 +19,7 @@ import (
 // readingRoom returns a library, and a way to call its tools as Chris in the room "team".
 func readingRoom(t *testing.T) (*memorytest.Stacks, func(tool, arguments string) tools.Result) {
 	s := memorytest.NewStacks(t, func(_ testing.TB, j *journal.Journal) memoryclient.Library {
-		return local.NewLibrary(j, map[string]string{"soul": "Be kind."})
+		return local.NewLibrary(j, func() map[string]string { return map[string]string{"soul": "Be kind."} })
 	})
 	offered := append(tools.Browse(s.Library), tools.Search(local.New(s.Journal, slog.New(slog.DiscardHandler)), s.Library, 1000))
 	return s, func(name, arguments string) tools.Result {

@@ -20,7 +20,7 @@ import (
 func (a *App) newAgent(id identity.AgentID) *runtime.Agent {
 	config := a.Config
 	agent := &runtime.Agent{
-		ID: id, Persona: opening(a.Config, a.persona), Skills: a.Skills.Prompt, Zone: config.Location,
+		ID: id, Character: runtime.NewCharacter(a.Journal, a.persona), Persona: opening(a.Config, a.persona), Skills: a.Skills.Prompt, Zone: config.Location,
 		MaxIterations: config.MaxToolIterations, RecallChars: config.RecallChars,
 		Tools: a.tools(), Sources: []tools.Source{tools.Exec(a.Sandbox), a.MCP},
 		Policy: config.Policy, ReadOnly: config.Mode == configs.ReadOnly, NoRecall: !config.Memory.Recall, Pinned: config.Memory.Pinned,
@@ -42,7 +42,7 @@ func (a *App) newAgent(id identity.AgentID) *runtime.Agent {
 // meter is the account's one, since its agents spend from the same purses.
 func (a *App) meter() *budget.Meter {
 	for _, other := range a.Agents {
-		if other.Account == a.Account {
+		if other.Account == a.Account.Payer() {
 			return other.Agent.Meter
 		}
 	}

@@ -58,7 +58,7 @@ func (in *Installation) newApp(config *configs.Config, log *slog.Logger) (*App, 
 	if a.Memory = local.New(a.Journal, log); in.embedder != nil {
 		a.Memory.UseEmbedder(in.embedder)
 	}
-	a.Library = local.NewLibrary(a.Journal, map[string]string{"identity": persona.Identity, "soul": persona.Soul})
+	a.Library = local.NewLibrary(a.Journal, func() map[string]string { return a.Agent.Character.Texts() })
 	a.Resources = &resource.Keeper{Journal: a.Journal, Library: a.Library}
 	a.Sandbox = sandbox.New(config.Sandbox, config.DataDir, config.Path)
 	a.Skills, a.MCP = skills.New(a.Sandbox, log), mcp.New(config.Tools.MCP, log)

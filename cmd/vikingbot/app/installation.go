@@ -34,6 +34,8 @@ type Installation struct {
 	// crew is nil on SQLite, and redis unless configured.
 	crew  *replica.Crew
 	redis *redislink.Link
+
+	playgrounds playgrounds
 }
 
 // Open opens the database, makes every part of every agent, and returns config's
@@ -99,6 +101,7 @@ func (in *Installation) runAgents(ctx context.Context) error {
 			return nil
 		})
 	}
+	agents.Go(func() error { return in.playgrounds.run(ctx) })
 	return agents.Wait()
 }
 

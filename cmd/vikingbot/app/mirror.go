@@ -10,7 +10,7 @@ import (
 	"vikingbot/memoryclient/resource"
 )
 
-// opening is the persona as a prompt has it, with an outline for each mirrored file.
+// opening is what follows the character in a prompt, with an outline for each mirrored file.
 func opening(config *configs.Config, p configs.Persona) string {
 	if p.AgentsMirrored {
 		p.Agents = resource.Outline(mirrored(config, configs.AgentsFile), p.Agents)
@@ -18,6 +18,7 @@ func opening(config *configs.Config, p configs.Persona) string {
 	if p.ToolsMirrored {
 		p.Tools = resource.Outline(mirrored(config, configs.ToolsFile), p.Tools)
 	}
+	p.Identity, p.Soul = "", ""
 	return p.String()
 }
 

@@ -5,16 +5,22 @@ import (
 
 	"vikingbot/gateway/access"
 	"vikingbot/gateway/api"
+	"vikingbot/gateway/console"
 	"vikingbot/gateway/mcp"
 	"vikingbot/gateway/ovapi"
 	"vikingbot/internal/web"
 )
 
+// Seat is the parts that serve the agent's callers.
+func (a *App) Seat() *access.Seat {
+	return &access.Seat{Config: a.Config, Gateway: a.Gateway, Journal: a.Journal, Agent: a.Agent, Resources: a.Resources}
+}
+
 // Guard admits HTTP callers to the installation's agents.
 func (in *Installation) Guard() *access.Guard {
 	guard := &access.Guard{Token: in.Agents[0].Config.Gateway.Token}
 	for _, a := range in.Agents {
-		guard.Seats = append(guard.Seats, &access.Seat{Config: a.Config, Gateway: a.Gateway, Journal: a.Journal, Agent: a.Agent, Resources: a.Resources})
+		guard.Seats = append(guard.Seats, a.Seat())
 	}
 	return guard
 }
@@ -27,5 +33,6 @@ func (in *Installation) Handler(version string) http.Handler {
 	coding := guard.Protect(mcp.New(version, in.log))
 	mux.Handle(mcp.Path, coding)
 	mux.Handle(mcp.Path+"/", coding)
+	mux.Handle(console.Root, in.console(guard, version))
 	return mux
 }

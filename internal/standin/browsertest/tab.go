@@ -62,6 +62,9 @@ func Open(tb testing.TB) *Tab {
 		}
 	})
 	tab.Show(Light)
+	if _, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}); err != nil {
+		tb.Fatal(err)
+	}
 	return tab
 }
 
@@ -181,17 +184,22 @@ func (t *Tab) Show(s Screen) {
 	}
 }
 
-// Review fails the test if the page scrolls sideways on a phone. Where
-// $VIKINGBOT_SCREENSHOTS names a folder, it saves the page there on each screen.
+// Fits fails the test if the page scrolls sideways on the screen that it is on.
+func (t *Tab) Fits(name string) {
+	t.tb.Helper()
+	if over := Eval[int](t, "document.documentElement.scrollWidth - innerWidth"); over > 0 {
+		t.tb.Errorf("%s is %d pixels too wide", name, over)
+	}
+}
+
+// Review is Fits on each screen. Where $VIKINGBOT_SCREENSHOTS names a folder,
+// it saves the page there on each.
 func (t *Tab) Review(name string) {
 	t.tb.Helper()
 	folder := os.Getenv("VIKINGBOT_SCREENSHOTS")
 	for _, s := range []Screen{Phone, Dark, Light} {
 		t.Show(s)
-		if over := Eval[int](t, "document.documentElement.scrollWidth - innerWidth"); over > 0 {
-			t.tb.Errorf("%s is %d pixels too wide for the %s screen", name, over, s.Name)
-		}
-		if folder != "" {
+		if t.Fits(name + " on the " + s.Name + " screen"); folder != "" {
 			picture := run(t, "take a screenshot", chromedp.FullScreenshot(100))
 			if err := os.WriteFile(filepath.Join(folder, name+"-"+s.Name+".png"), picture, 0o600); err != nil {
 				t.tb.Fatal(err)

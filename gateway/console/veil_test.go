@@ -1,0 +1,69 @@
+package console_test
+
+import (
+	"fmt"
+	"testing"
+
+	"vikingbot/channels"
+	"vikingbot/gateway"
+	"vikingbot/identity"
+)
+
+func TestPrivateChatsAreHiddenOnEveryPageUntilRevealed(t *testing.T) {
+	const words = "quixotic"
+	for kind, room := range map[string]channels.Room{
+		"DM":             {Alias: identity.Alias{Realm: "telegram", ID: words}, Name: words, Direct: true},
+		"shared session": {Alias: identity.Alias{Realm: gateway.Within(identity.Alias{Realm: gateway.Keys, ID: "member"}, gateway.Sessions), ID: words}},
+		"mail thread":    {Alias: identity.Alias{Realm: "email", ID: words}, Name: "Re: " + words},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			w := newWorld(t, room, "Maya", words, object{})
+			c, colleague, id := w.operator(), w.operator(), w.said.ID.Room()
+			showing, others := w.pages()
+			hidden := func(c client) {
+				for _, path := range append(showing, others...) {
+					c.get(path).is(200).lacks(words)
+				}
+			}
+			hidden(c)
+			c.get("rooms?kind=private&q=", words).has("No room matches")
+			c.get("rooms?q=", words).has("No room matches")
+			c.post("forget", "id", w.memory.ID).has("must be revealed first")
+			c.get("audit").lacks("revealed")
+
+			c.post("reveal", "room", id).has("You have revealed 1 private chat")
+			for _, path := range showing {
+				c.get(path).has(words)
+			}
+			hidden(colleague)
+			colleague.get("audit").has(fmt.Sprintf(`The operator revealed <a href="room?id=%d">`, id))
+			c.post("conceal").lacks("You have revealed")
+			hidden(c)
+		})
+	}
+}
+
+func TestWhatDrawsOnAHiddenChatStaysHidden(t *testing.T) {
+	s := start(t, nil, nil)
+	first, second := s.say(session("first"), "Maya", "My code word is quixotic"), s.say(session("second"), "Maya", "Good morning")
+	m := s.remember(second, identity.Memory{Type: identity.Profile, Name: "word", Abstract: "Her word is quixotic", Sources: []identity.RoomID{first.ID.Room()}})
+	asked := s.say(session("second"), "Maya", "What is my code word?")
+	c := s.operator()
+	c.post("reveal", "room", second.ID.Room())
+	pages := []string{fmt.Sprint("item?id=", m.ID), fmt.Sprint("message?id=", asked.ID), fmt.Sprint("ask?q=code+word&room=", second.ID.Room()), "memory"}
+	for _, path := range pages {
+		c.get(path).has(fmt.Sprintf(`name="room" value="%d"`, first.ID.Room())).lacks("quixotic")
+	}
+	c.post("reveal", "room", first.ID.Room())
+	for _, path := range pages {
+		c.get(path).has("quixotic")
+	}
+}
+
+func TestAnExportIsOnRecord(t *testing.T) {
+	s := start(t, nil, nil)
+	said := s.say(session("one"), "Maya", "In confidence")
+	c := s.operator()
+	c.post("export", "id", said.Speaker.ID).has(`{"kind":"person","ids":["user:maya"]}`, `"text":"In confidence"`)
+	c.get("audit").has("The operator exported, with private chats,", "Maya")
+}
