@@ -45,6 +45,7 @@ type Config struct {
 	// Heartbeat is how often HEARTBEAT.md is looked at; zero is never.
 	Heartbeat time.Duration
 	Gateway   Gateway
+	Telemetry Telemetry
 	// Admins are people, each as "realm:id".
 	Admins []string
 	// Teams are named sets of rooms that share memory, each room as "realm:id".

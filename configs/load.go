@@ -28,9 +28,9 @@ const MaxSize = 256 << 10
 // An error in the file reads "file:line:column: key: problem", and never holds
 // a value.
 func Load(path string) (*Config, error) {
-	named := cmp.Or(path, os.Getenv("OPENVIKING_CONFIG_FILE"))
+	named := cmp.Or(path, os.Getenv(fileVariable))
 	var text string
-	path, err := absolute(cmp.Or(named, "~/.openviking/ov.conf"))
+	path, err := File(path)
 	if err == nil {
 		text, err = read(path)
 	}
@@ -39,6 +39,18 @@ func Load(path string) (*Config, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("read settings: %w", err)
 	}
+	return Parse(path, text)
+}
+
+const fileVariable = "OPENVIKING_CONFIG_FILE"
+
+// File is the absolute path of the file that Load would read.
+func File(path string) (string, error) {
+	return absolute(cmp.Or(path, os.Getenv(fileVariable), "~/.openviking/ov.conf"))
+}
+
+// Parse is Load for the text of the file at path.
+func Parse(path, text string) (*Config, error) {
 	root, err := parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
@@ -124,7 +136,7 @@ func (d *decoder) config(root *node, fromEnvironment []Credential) *Config {
 		Teams:             bot.Teams,
 	}
 	c.Transcription = d.transcription(bot.Transcription, bot.Providers.Groq.APIKey, c.Model.Credentials)
-	c.Embedding = d.embedding(doc.Embedding)
+	c.Embedding, c.Telemetry = d.embedding(doc.Embedding), d.telemetry(bot.telemetrySections)
 	c.Unasked, c.Heartbeat, c.Memory.Every = d.unasked(bot.Engage, c.Model), d.heartbeat(bot.Heartbeat), bot.Agents.MemoryWindow
 	c.Sandbox, c.Tools, c.Policy = d.sandbox(bot), d.tools(bot, c), d.policy(bot)
 	d.require(c.Memory.Every > 0, "bot.agents.memory_window", "must be 1 or more")

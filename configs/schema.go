@@ -54,10 +54,7 @@ type botSection struct {
 		} `conf:"aihubmix anthropic dashscope deepseek gemini minimax moonshot openai openrouter vllm volcengine zhipu"`
 	} `conf:"providers"`
 
-	_ struct {
-		_ unused `conf:"enabled,lacking=false"`
-		_ unused `conf:"secret_key public_key base_url,ignored"`
-	} `conf:"langfuse"`
+	telemetrySections
 	_ struct {
 		_ unused `conf:"discovery_limit,lacking=8"`
 		_ unused `conf:"score_threshold,lacking=0.35"`

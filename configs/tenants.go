@@ -60,7 +60,7 @@ func (c *Config) As(name string) (*Config, error) {
 
 // Keys by how far down they may be set. The rest may be set for any agent.
 var (
-	installationKeys = []string{"accounts", "gateway", "database", "redis", "langfuse", "telemetry"}
+	installationKeys = []string{"accounts", "gateway", "database", "redis", "log", "metrics", "traces", "langfuse"}
 	accountKeys      = []string{"admins", "teams", "budget", "layout"}
 	// serverKeys say where a model is, and so are given together or not at all.
 	serverKeys = []string{"provider", "api_key", "api_base", "credentials", "extra_headers", "extra_request_body"}

@@ -110,6 +110,7 @@ func (t *task) apology(tx *journal.Tx, failure error) (string, error) {
 // finish tells whoever waits that the turn has reached a final state.
 func (t *task) finish(state journal.State, reply identity.Message) {
 	t.State = state
+	t.countEnd()
 	outcome := Outcome{State: state, Reply: reply, Failed: t.Failure != "", Usage: t.usage}
 	if t.answer != nil {
 		outcome.Recalled = t.answer.Recalled

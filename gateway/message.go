@@ -144,7 +144,7 @@ func (in *intake) converse(a *arrival, stored identity.Message, d decision) (rec
 	} else if stored.Thread == typedIn {
 		in.minds.Add(a.room.ID, mind{a.id.Seq(), a.mind.revision, engage.Keep(a.mind.recent, a.heard)})
 	}
-	if d.speak {
+	if in.countDecision(d); d.speak {
 		if receipt.Queued, err = in.start(a, d); !receipt.Queued || err != nil {
 			return receipt, err
 		}

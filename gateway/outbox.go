@@ -144,7 +144,7 @@ func (t *task) send(p parcel, maybeSent time.Time) (identity.MessageKey, error) 
 		}
 		began := time.Now()
 		post.To = t.address()
-		key, err := t.attempt(post, p.file)
+		key, err := t.watchedAttempt(post, p.file)
 		uncount()
 		t.noteOutcome(err)
 		limit, limited := errors.AsType[*channels.RateLimit](err)
@@ -244,7 +244,7 @@ func (t *task) withhold() error {
 }
 
 func (t *task) giveUp(cause error) error {
-	t.log.Error("a reply cannot be delivered; `vikingbot status` lists it", "room", t.room.Alias, "turn", t.ID, "error", cause)
+	t.log.Error("a reply cannot be delivered; `vikingbot outbox` lists it", "room", t.room.Alias, "turn", t.ID, "error", cause)
 	t.sign.discard()
 	return t.abandon(cause)
 }

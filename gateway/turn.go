@@ -118,6 +118,7 @@ func (t *task) advance() (err error) {
 	if t.room, err = t.g.journal.RoomByID(t.Conversation.Room); err != nil {
 		return err
 	}
+	defer t.endSpan(t.startSpan(), &err)
 	t.sign = t.newSign()
 	defer t.sign.end()
 	if t.State == journal.Waiting {

@@ -15,6 +15,7 @@ import (
 	"vikingbot/configs"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/telemetry"
 	"vikingbot/memoryclient"
 	"vikingbot/runtime/budget"
 	"vikingbot/runtime/llm"
@@ -60,6 +61,7 @@ type Agent struct {
 	Memory  memoryclient.Memory
 	Library memoryclient.Library
 	Meter   *budget.Meter
+	Probe   *telemetry.Probe
 	Log     *slog.Logger
 }
 

@@ -179,7 +179,7 @@ func (w *work) runGroup(ctx context.Context, group []*call) error {
 	var running sync.WaitGroup
 	for _, c := range group {
 		if w.report(ToolCall, c.Name+"("+c.Arguments+")"); c.tool != nil {
-			running.Go(func() { w.run(ctx, c) })
+			running.Go(func() { w.watchedRun(ctx, c) })
 		}
 	}
 	running.Wait()

@@ -52,7 +52,7 @@ func (w *work) recall(ctx context.Context) {
 	patience, cancel := context.WithTimeout(ctx, recallPatience)
 	defer cancel()
 	var err error
-	if c.recalled, err = w.Recall(patience, w.Turn, q); err != nil && ctx.Err() == nil {
+	if c.recalled, err = w.watchedRecall(patience, q); err != nil && ctx.Err() == nil {
 		w.Log.Warn("recall failed; answering from recent dialogue", "error", err)
 	}
 	w.give(c.recalled.Messages, c.recalled.Memories)

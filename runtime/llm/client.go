@@ -40,7 +40,7 @@ func (c *client) Complete(ctx context.Context, req Request, onDelta func(Delta))
 	out := &listener{onDelta: onDelta}
 	order := c.ranked()
 	err := retry(ctx, len(order), func(i int) (failure *Failure) {
-		response, failure = order[i].complete(ctx, req, out)
+		response, failure = order[i].watched(ctx, req, out)
 		if ctx.Err() == nil {
 			c.note(order[i], failure)
 		}

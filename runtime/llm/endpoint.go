@@ -34,6 +34,7 @@ type endpoint struct {
 	// options are the body's fields that settings decide.
 	options object
 	log     *slog.Logger
+	watch   watch
 
 	failedAt atomic.Pointer[time.Time]
 	// conceded holds every concession that has worked here.

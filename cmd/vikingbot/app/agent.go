@@ -7,6 +7,7 @@ import (
 	"vikingbot/configs"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/telemetry"
 	"vikingbot/internal/web"
 	"vikingbot/runtime"
 	"vikingbot/runtime/budget"
@@ -25,13 +26,13 @@ func (a *App) newAgent(id identity.AgentID) *runtime.Agent {
 		Tools: a.tools(), Sources: []tools.Source{tools.Exec(a.Sandbox), a.MCP},
 		Policy: config.Policy, ReadOnly: config.Mode == configs.ReadOnly, NoRecall: !config.Memory.Recall, Pinned: config.Memory.Pinned,
 		Journal: a.Journal, Window: window.New(a.Journal, a.windows), Memory: a.Memory, Library: a.Library, Sandbox: a.Sandbox,
-		Meter: a.meter(), Log: a.Log,
+		Meter: a.meter(), Probe: telemetry.New(config.Telemetry, string(a.Account), string(id), a.Log), Log: a.Log,
 	}
 	if len(config.Model.Credentials) > 0 {
-		agent.Model = llm.New(config.Model, a.Log)
+		agent.Model = llm.Watched(config.Model, a.Log, agent.Probe)
 	}
 	if len(config.Unasked.Judge.Credentials) > 0 {
-		agent.Judge = llm.New(config.Unasked.Judge, a.Log)
+		agent.Judge = llm.Watched(config.Unasked.Judge, a.Log, agent.Probe)
 	}
 	if config.Transcription != nil {
 		agent.Transcriber = llm.NewTranscriber(*config.Transcription)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -36,6 +37,8 @@ type Installation struct {
 	redis *redislink.Link
 
 	playgrounds playgrounds
+	// leaving is set once a shutdown has begun, and stale once newer settings have been refused.
+	leaving, stale atomic.Bool
 }
 
 // Open opens the database, makes every part of every agent, and returns config's
@@ -113,6 +116,7 @@ func (in *Installation) CheckRedis(ctx context.Context) error { return in.redis.
 
 // Close releases the database and connections.
 func (in *Installation) Close() (err error) {
+	in.closeProbes()
 	if in.redis != nil {
 		err = in.redis.Close()
 	}

@@ -34,5 +34,6 @@ func (in *Installation) Handler(version string) http.Handler {
 	mux.Handle(mcp.Path, coding)
 	mux.Handle(mcp.Path+"/", coding)
 	mux.Handle(console.Root, in.console(guard, version))
+	in.mountWatch(mux, guard)
 	return mux
 }
