@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
 	"time"
 
 	"vikingbot/cmd/vikingbot/app"
@@ -24,8 +22,8 @@ type cronCommand struct {
 }
 
 type cronListCommand struct {
-	All  bool `short:"a" help:"Include paused schedules, and heartbeats."`
-	JSON bool `help:"Print a JSON list."`
+	listing
+	All bool `short:"a" help:"Include paused schedules, and heartbeats."`
 }
 
 // A cronEntry is a schedule as the operator sees it.
@@ -63,7 +61,7 @@ func (c *cronListCommand) Run(ctx context.Context, g *globals) error {
 			rows = append(rows, []any{e.ID, e.Name, e.Room, cmp.Or(e.Owner, "-"), e.Runs, schedule.NextRun(s), ago(e.Last), e.Failure})
 		}
 		if c.JSON {
-			return json.NewEncoder(os.Stdout).Encode(entries)
+			return printJSON(entries)
 		}
 		printTable("ID\tNAME\tROOM\tOWNER\tRUNS\tNEXT\tLAST\tFAILURE", rows)
 		if hidden := len(all) - len(rows); hidden > 0 {

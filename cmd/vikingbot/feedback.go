@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -17,23 +15,18 @@ import (
 )
 
 type feedbackCommand struct {
+	listing
 	Channel string `help:"Only this channel, or this type of channel."`
 	Session string `aliases:"room" help:"Only this session or room."`
 	Since   string `name:"updated-since" aliases:"since" placeholder:"TIME" help:"Only replies from this date or time on."`
 	Until   string `name:"updated-until" aliases:"until" placeholder:"TIME" help:"Only replies before it."`
-	JSON    bool   `help:"Print a JSON list."`
 }
 
 func (c *feedbackCommand) Run(ctx context.Context, g *globals) error {
 	return g.with(ctx, func(a *app.App) error {
 		stats, err := c.stats(a)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case c.JSON:
-			return json.NewEncoder(os.Stdout).Encode(append([]journal.FeedbackStats{}, stats...))
-		case len(stats) == 0:
-			fmt.Println("No replies match.")
 		}
 		var rows [][]any
 		for _, s := range stats {
@@ -43,8 +36,7 @@ func (c *feedbackCommand) Run(ctx context.Context, g *globals) error {
 			}
 			rows = append(rows, []any{s.Channel, s.Replies, s.Unasked, s.ThumbsUp, s.ThumbsDown, s.Corrections, s.Repeats, rating})
 		}
-		printTable("CHANNEL\tREPLIES\tUNASKED\tTHUMBS UP\tTHUMBS DOWN\tCORRECTED\tASKED AGAIN\tMEAN RATING", rows)
-		return nil
+		return list(c.listing, stats, "No replies match.", "CHANNEL\tREPLIES\tUNASKED\tTHUMBS UP\tTHUMBS DOWN\tCORRECTED\tASKED AGAIN\tMEAN RATING", rows)
 	})
 }
 

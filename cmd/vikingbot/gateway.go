@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/configs"
@@ -26,7 +27,7 @@ func (c *gatewayCommand) Run(ctx context.Context, g *globals) error {
 	if err := config.Gateway.Validate(); err != nil {
 		return err
 	}
-	return open(ctx, config, g.logger(slog.LevelInfo), func(a *app.App) error {
+	return open(ctx, config, g.gatewayLog(config), func(a *app.App) error {
 		adminCode, err := a.Gateway.AdminCode()
 		if err != nil {
 			return err
@@ -36,6 +37,14 @@ func (c *gatewayCommand) Run(ctx context.Context, g *globals) error {
 			offerConsole(ctx, a, endpoint)
 		})
 	})
+}
+
+// gatewayLog is the logger that the settings ask for.
+func (g *globals) gatewayLog(config *configs.Config) *slog.Logger {
+	if !config.Telemetry.JSONLogs {
+		return g.logger(config.Telemetry.LogLevel)
+	}
+	return slog.New(slog.NewJSONHandler(os.Stderr, g.logOptions(config.Telemetry.LogLevel)))
 }
 
 func serve(ctx context.Context, a *app.App, ready func(app.Endpoint)) error {

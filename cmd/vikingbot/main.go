@@ -13,12 +13,16 @@ import (
 	"github.com/alecthomas/kong"
 
 	"vikingbot/cmd/vikingbot/app"
+	"vikingbot/cmd/vikingbot/setup"
 	"vikingbot/configs"
+	"vikingbot/internal/build"
 	"vikingbot/sandbox"
 )
 
-// version is set by the release build.
-var version = "0.1.0-dev"
+var version = build.Version
+
+// The exit statuses, beside 0.
+const failed, misused, interrupted = 1, 2, 130
 
 // globals are the flags of every command.
 type globals struct {
@@ -31,6 +35,7 @@ type globals struct {
 type commands struct {
 	globals
 
+	Init     initCommand     `cmd:"" help:"Choose a model and a platform, test them, and write the settings."`
 	Demo     demoCommand     `cmd:"" help:"Try the bot on a sample morning in a team's chat. Stores nothing."`
 	Chat     chatCommand     `cmd:"" help:"Talk to the bot in the terminal."`
 	Gateway  gatewayCommand  `cmd:"" help:"Serve the channels and the HTTP API."`
@@ -54,6 +59,9 @@ type commands struct {
 	Key      keyCommand      `cmd:"" help:"Create, list and revoke API keys."`
 	Pair     pairCommand     `cmd:"" help:"Admit someone by their pairing code, or list the open requests."`
 	Unpair   unpairCommand   `cmd:"" help:"Take back what pairing or the admin code gave someone."`
+
+	Completion completionCommand `cmd:"" help:"Print the script that completes commands in a shell."`
+	Complete   completeCommand   `cmd:"" hidden:""`
 }
 
 func main() {
@@ -62,19 +70,39 @@ func main() {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	var cli commands
 	parsed := kong.Parse(&cli, kong.Name("vikingbot"), kong.Description("An AI colleague for team chat."),
-		kong.Vars{"version": version}, kong.BindTo(ctx, (*context.Context)(nil)), kong.ShortUsageOnError())
+		kong.Vars{"version": build.Describe()}, kong.BindTo(ctx, (*context.Context)(nil)), kong.ShortHelp(hint), kong.ShortUsageOnError(),
+		kong.Exit(func(status int) { os.Exit(min(status, misused)) }))
 	if err := parsed.Run(&cli.globals); err != nil {
 		fmt.Fprintln(os.Stderr, "vikingbot:", err)
-		os.Exit(1)
+		if ctx.Err() != nil || errors.Is(err, setup.ErrCancelled) {
+			os.Exit(interrupted)
+		}
+		os.Exit(failed)
 	}
+}
+
+// hint keeps the usage that follows a mistake out of any pipe that awaits results.
+func hint(options kong.HelpOptions, parsed *kong.Context) error {
+	parsed.Stdout = parsed.Stderr
+	return kong.DefaultShortHelpPrinter(options, parsed)
 }
 
 // logger writes to standard error from a level up, or everything if verbose.
 func (g *globals) logger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, g.logOptions(level)))
+}
+
+func (g *globals) logOptions(level slog.Level) *slog.HandlerOptions {
 	if g.Verbose {
 		level = slog.LevelDebug
 	}
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	// JSON would give a struct its fields, and a duration in nanoseconds.
+	return &slog.HandlerOptions{Level: level, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if named, ok := a.Value.Any().(fmt.Stringer); ok && a.Value.Kind() != slog.KindTime {
+			a.Value = slog.StringValue(named.String())
+		}
+		return a
+	}}
 }
 
 // load reads the settings, with the chosen agent first.

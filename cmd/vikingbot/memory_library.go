@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/identity"
-	"vikingbot/internal/journal"
 	"vikingbot/memoryclient"
 )
 
@@ -74,7 +72,16 @@ func (b browsing) file(uri string) (memoryclient.File, error) {
 	return memoryclient.File{}, fmt.Errorf("there is no file %q; `vikingbot memory ls -r` lists them", uri)
 }
 
+// A foundFile is a memory, a document or a folder, as it is listed.
+type foundFile struct {
+	URI      string  `json:"uri"`
+	Abstract string  `json:"abstract"`
+	Passage  string  `json:"passage,omitempty"`
+	Score    float64 `json:"score,omitempty"`
+}
+
 type memoryLsCommand struct {
+	listing
 	viewpoint
 	Recursive bool   `short:"r" help:"List every file below it."`
 	URI       string `arg:"" optional:"" help:"Such as viking://~/memories. Default: the top."`
@@ -86,8 +93,15 @@ func (c *memoryLsCommand) Run(ctx context.Context, g *globals) error {
 		if len(entries) == 0 {
 			return fmt.Errorf("there is nothing in %q", b.tree.Resolve(c.URI))
 		}
+		var files []foundFile
 		for _, entry := range entries {
-			fmt.Println(printable(entry.URI + "  " + entry.Abstract()))
+			files = append(files, foundFile{URI: entry.URI, Abstract: entry.Abstract()})
+		}
+		if c.JSON {
+			return printJSON(files)
+		}
+		for _, f := range files {
+			fmt.Println(printable(f.URI + "  " + f.Abstract))
 		}
 		return nil
 	})
@@ -121,6 +135,7 @@ func (c *memoryReadCommand) Run(ctx context.Context, g *globals) error {
 }
 
 type memorySearchCommand struct {
+	listing
 	viewpoint
 	Limit uint16   `short:"n" default:"10" help:"The most matches to print."`
 	Words []string `arg:""`
@@ -129,7 +144,13 @@ type memorySearchCommand struct {
 func (c *memorySearchCommand) Run(ctx context.Context, g *globals) error {
 	return c.browse(ctx, g, func(b browsing) error {
 		matches, err := b.Library.Find(ctx, b.turn, strings.Join(c.Words, " "), int(c.Limit))
-		if err == nil && len(matches) == 0 {
+		if err == nil && c.JSON {
+			files := []foundFile{}
+			for _, m := range matches {
+				files = append(files, foundFile{memoryclient.Address(m.Memory), m.Abstract, m.Passage, m.Score})
+			}
+			return printJSON(files)
+		} else if err == nil && len(matches) == 0 {
 			fmt.Println("No memory or document matches. `vikingbot recall` searches the messages too.")
 		}
 		for _, match := range matches {
@@ -160,67 +181,5 @@ func (c *memoryForgetCommand) Run(ctx context.Context, g *globals) error {
 			fmt.Println(printable("Forgot " + strings.TrimPrefix(b.transcript.Memory(m, memoryclient.Abstract), "- ")))
 		}
 		return err
-	})
-}
-
-type memoryStatusCommand struct{}
-
-func (memoryStatusCommand) Run(ctx context.Context, g *globals) error {
-	return g.with(ctx, func(a *app.App) error {
-		if a.Distiller == nil {
-			fmt.Printf("Note: %v.\n", errNoDistiller)
-		}
-		return printDistilling(a)
-	})
-}
-
-var errNoDistiller = errors.New("nothing is distilled without a model, or with bot.memory.sync off")
-
-func printDistilling(a *app.App) error {
-	const most = 50
-	waiting, err := a.Journal.Undistilled(a.Agent.ID)
-	aside, asideErr := a.Journal.SetAside(most)
-	if err = errors.Join(err, asideErr); err != nil {
-		return err
-	}
-	name := func(id identity.RoomID) string {
-		room, _ := a.Journal.RoomByID(id) // one that has just gone has no name
-		return room.Alias.String()
-	}
-	var total int
-	var rows [][]any
-	for _, u := range waiting {
-		if total += u.New + u.Again + u.Old; len(rows) < most {
-			rows = append(rows, []any{name(u.Room), u.New, u.Again, u.Old, ago(u.Active)})
-		}
-	}
-	fmt.Printf("Waiting to be distilled: %s in %s.\n", count(total, "message"), count(len(waiting), "room"))
-	printTable("ROOM\tNEW\tAGAIN\tOLD\tACTIVE", rows)
-	rows = nil
-	for _, s := range aside {
-		rows = append(rows, []any{name(s.First.Room()), fmt.Sprint(s.First.Seq(), "-", s.Last.Seq()), ago(s.Time), s.Cause})
-	}
-	if printTable("SET ASIDE IN\tMESSAGES\tWHEN\tWHY", rows); len(rows) > 0 {
-		fmt.Println("\nThese can still be recalled as messages. `vikingbot memory distil --retry` tries them again.")
-	}
-	return nil
-}
-
-type memoryDistilCommand struct {
-	Retry bool `help:"Also try again what was set aside."`
-}
-
-func (c *memoryDistilCommand) Run(ctx context.Context, g *globals) error {
-	return g.with(ctx, func(a *app.App) error {
-		if a.Distiller == nil {
-			return errNoDistiller
-		}
-		if c.Retry {
-			if err := a.Journal.Write(ctx, (*journal.Tx).RetrySetAside); err != nil {
-				return err
-			}
-		}
-		err := a.Distiller.CatchUp(ctx, time.Now())
-		return errors.Join(err, printDistilling(a))
 	})
 }

@@ -27,7 +27,7 @@ func TestTheOperatorDistilsAndBrowsesMemory(t *testing.T) {
 	s.holds(s.run("memory", "status"), "2 messages in 2 rooms")
 
 	_, stop := s.gateway()
-	s.holds(s.run("memory", "distil"), "0 messages", "room:hr", "holds no JSON", "!room:team")
+	s.holds(s.fail("memory", "distil"), "0 messages", "room:hr", "holds no JSON", "!room:team")
 	mended.Store(true)
 	s.holds(s.run("memory", "distil", "--retry"), "0 messages", "!SET ASIDE")
 	if stop(); len(model.Requests()) != 4 {

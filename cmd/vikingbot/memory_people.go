@@ -27,25 +27,33 @@ type peopleCommands struct {
 }
 
 type peopleCommand struct {
+	listing
 	Name string `arg:"" optional:"" help:"Part of a name or an ID."`
 }
 
 func (c *peopleCommand) Run(ctx context.Context, g *globals) error {
 	return g.with(ctx, func(a *app.App) error {
+		type entry struct {
+			Name     string `json:"name"`
+			ID       string `json:"id"`
+			Linked   int    `json:"linked_ids"`
+			OptedOut bool   `json:"opted_out"`
+		}
 		known, err := a.Journal.Acquaintances()
+		var entries []entry
 		var rows [][]any
 		for _, p := range known {
 			if strings.Contains(identity.FoldName(p.Name+p.Alias.String()), identity.FoldName(c.Name)) {
 				wish, wishErr := a.Journal.Wish(p.Alias)
 				person, personErr := a.Journal.Person(p.ID)
-				rows, err = append(rows, []any{p.Name, p.Alias, len(person.Peers) - 1, wish.OptedOut}), errors.Join(err, wishErr, personErr)
+				e := entry{p.Name, p.Alias.String(), len(person.Peers) - 1, wish.OptedOut}
+				entries, rows, err = append(entries, e), append(rows, []any{e.Name, e.ID, e.Linked, e.OptedOut}), errors.Join(err, wishErr, personErr)
 			}
 		}
-		if len(rows) == 0 && err == nil {
-			fmt.Println("Nobody is found.")
+		if err != nil {
+			return err
 		}
-		printTable("NAME\tID\tLINKED IDS\tOPTED OUT", rows)
-		return err
+		return list(c.listing, entries, "Nobody is found.", "NAME\tID\tLINKED IDS\tOPTED OUT", rows)
 	})
 }
 

@@ -19,7 +19,7 @@ type outboxCommand struct {
 
 type outboxListCommand struct {
 	listing
-	Limit int `short:"n" default:"50" help:"How many to show."`
+	Limit uint32 `short:"n" default:"50" help:"How many to show."`
 }
 
 type failedSend struct {
@@ -29,7 +29,7 @@ type failedSend struct {
 
 func (c *outboxListCommand) Run(ctx context.Context, g *globals) error {
 	return g.with(ctx, func(a *app.App) error {
-		failed, err := a.Gateway.FailedSends(max(c.Limit, 0))
+		failed, err := a.Gateway.FailedSends(int(c.Limit))
 		if err != nil {
 			return err
 		}

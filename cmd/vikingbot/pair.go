@@ -12,6 +12,7 @@ import (
 )
 
 type pairCommand struct {
+	listing
 	Code string `arg:"" optional:"" help:"The code that the bot gave them."`
 }
 
@@ -24,17 +25,29 @@ func (c *pairCommand) Run(ctx context.Context, g *globals) error {
 			}
 			return err
 		}
-		open, err := a.Journal.Pairings(time.Now())
-		if len(open) == 0 && err == nil {
-			fmt.Println("Nobody is waiting.")
-		}
-		var rows [][]any
-		for _, p := range open {
-			rows = append(rows, []any{p.Code, p.Peer.Name, p.Alias, p.Channel, ago(p.Expires)})
-		}
-		printTable("CODE\tNAME\tID\tCHANNEL\tEXPIRES", rows)
-		return err
+		return c.listRequests(a)
 	})
+}
+
+func (c *pairCommand) listRequests(a *app.App) error {
+	type request struct {
+		Code    string             `json:"code"`
+		Name    string             `json:"name"`
+		ID      string             `json:"id"`
+		Channel identity.ChannelID `json:"channel"`
+		Expires time.Time          `json:"expires"`
+	}
+	open, err := a.Journal.Pairings(time.Now())
+	if err != nil {
+		return err
+	}
+	var requests []request
+	var rows [][]any
+	for _, p := range open {
+		requests = append(requests, request{p.Code, p.Peer.Name, p.Alias.String(), p.Channel, p.Expires})
+		rows = append(rows, []any{p.Code, p.Peer.Name, p.Alias, p.Channel, ago(p.Expires)})
+	}
+	return list(c.listing, requests, "Nobody is waiting.", "CODE\tNAME\tID\tCHANNEL\tEXPIRES", rows)
 }
 
 type unpairCommand struct {

@@ -16,6 +16,7 @@ import (
 )
 
 type recallCommand struct {
+	listing
 	Room      string   `xor:"source" help:"An imported room, or any room by the ID that status shows."`
 	Questions string   `xor:"source" placeholder:"FILE" help:"JSON Lines of {id, room, question}; prints lines of {id, context}."`
 	Budget    *int     `placeholder:"CHARS" help:"The most characters to recall. Default: as in a turn."`
@@ -39,7 +40,9 @@ func (c *recallCommand) Run(ctx context.Context, g *globals) error {
 			return recallEach(ctx, a, c.Questions, budget)
 		}
 		found, err := a.Recall(ctx, c.Room, strings.Join(c.Question, " "), time.Now(), budget)
-		if err == nil && found.Text == "" {
+		if err == nil && c.JSON {
+			return printJSON(map[string]string{"context": found.Text})
+		} else if err == nil && found.Text == "" {
 			fmt.Fprintln(os.Stderr, "Nothing recalled.")
 		} else if err == nil {
 			fmt.Println(printable(found.Text))

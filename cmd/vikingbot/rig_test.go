@@ -124,3 +124,13 @@ func decode[T any](s shell, text string) (value T) {
 	}
 	return value
 }
+
+// logged is all that the shell's gateways have printed.
+func (s shell) logged() (text string) {
+	files, _ := filepath.Glob(filepath.Join(s.home, "gateway*")) // the pattern is valid
+	for _, file := range files {
+		data, _ := os.ReadFile(file)
+		text += string(data)
+	}
+	return text
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/identity"
@@ -14,6 +15,7 @@ import (
 )
 
 type traceCommand struct {
+	listing
 	Room  string `arg:"" help:"A room, as status lists it."`
 	Limit int    `short:"n" default:"10" help:"How many of people's last messages to look at."`
 }
@@ -39,6 +41,13 @@ func (c *traceCommand) Run(ctx context.Context, g *globals) error {
 			}
 			messages = append(slices.DeleteFunc(page, func(m identity.Message) bool { return m.Kind.Ours() || m.Kind == identity.Deleted }), messages...)
 		}
+		type traced struct {
+			Time    time.Time `json:"time"`
+			Speaker string    `json:"speaker"`
+			Text    string    `json:"text"`
+			Steps   []string  `json:"steps"`
+		}
+		all := []traced{}
 		for _, m := range messages[max(len(messages)-c.Limit, 0):] {
 			lines, err := a.Gateway.Trace(a.Journal.Reader, m, room)
 			if err != nil {
@@ -48,7 +57,13 @@ func (c *traceCommand) Run(ctx context.Context, g *globals) error {
 			if err != nil {
 				return err
 			}
-			fmt.Printf("%s\n  %s\n", traceGist(m.Speaker.Name+": "+m.Body()), strings.Join(append(lines, details...), "\n  "))
+			all = append(all, traced{m.Time, m.Speaker.Name, m.Body(), append(lines, details...)})
+		}
+		if c.JSON {
+			return printJSON(all)
+		}
+		for _, t := range all {
+			fmt.Printf("%s\n  %s\n", traceGist(t.Speaker+": "+t.Text), strings.Join(t.Steps, "\n  "))
 		}
 		return nil
 	})
