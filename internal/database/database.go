@@ -50,26 +50,29 @@ func OpenAt(ctx context.Context, dir, url string) (*DB, error) {
 	return Open(ctx, dir)
 }
 
-// migrate applies the steps that a database lacks, and reports whether there were any.
-func migrate(ctx context.Context, dialect goose.Dialect, pool *sql.DB, steps fs.FS) (bool, error) {
-	steps, err := fs.Sub(steps, "migrations")
-	if err != nil {
-		return false, err
+// plan reports whether a database lacks any steps, and refuses one from a newer release.
+func plan(ctx context.Context, dialect goose.Dialect, pool *sql.DB, steps fs.FS) (_ *goose.Provider, behind bool, err error) {
+	if steps, err = fs.Sub(steps, "migrations"); err != nil {
+		return nil, false, err
 	}
 	provider, err := goose.NewProvider(dialect, pool, steps)
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 	stored, known, err := provider.GetVersions(ctx)
-	switch {
-	case err != nil:
-		return false, err
-	case stored > known:
-		return false, fmt.Errorf("its format is version %d, and this release knows up to %d: use a newer vikingbot", stored, known)
-	case stored < known:
+	if err == nil && stored > known {
+		err = fmt.Errorf("its format is version %d, and this release knows up to %d: use a newer vikingbot", stored, known)
+	}
+	return provider, err == nil && stored < known, err
+}
+
+// migrate applies the steps that a database lacks, and reports whether there were any.
+func migrate(ctx context.Context, dialect goose.Dialect, pool *sql.DB, steps fs.FS) (bool, error) {
+	provider, behind, err := plan(ctx, dialect, pool, steps)
+	if behind {
 		_, err = provider.Up(ctx)
 	}
-	return stored < known, err
+	return behind, err
 }
 
 // ErrUnreachable means that the server did not answer. The write that it fails

@@ -66,10 +66,7 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 	}
 
 	_, _ = driver.Fdatasync(true) // as durable as fsync, which stays in use where this is missing
-	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: url.Values{"_pragma": {
-		"busy_timeout(60000)", "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)", "journal_size_limit(33554432)",
-	}}.Encode()}
-	pool, err := sql.Open("sqlite", source.String())
+	pool, err := sql.Open("sqlite", sqliteSource(path, "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)", "journal_size_limit(33554432)"))
 	if err != nil {
 		return nil, err
 	}
@@ -83,6 +80,12 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 		return nil, errors.Join(err, pool.Close())
 	}
 	return &sqlite{inUse: make(chan struct{}, 1), statements: &statements{on: pool}, path: path, pool: pool, conn: conn, writes: &statements{on: conn}}, nil
+}
+
+// sqliteSource is how the driver is told of an absolute path.
+func sqliteSource(path string, pragmas ...string) string {
+	query := url.Values{"_pragma": append([]string{"busy_timeout(60000)"}, pragmas...)}
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}).String()
 }
 
 func passingOnSQLite(err error) bool {
