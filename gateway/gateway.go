@@ -145,7 +145,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 	<-ctx.Done()
 	if errors.Is(context.Cause(ctx), replica.ErrDeposed) {
 		abandon() // callers go on waiting, for the replicas that have taken over
-	} else {
+	} else if !errors.Is(context.Cause(ctx), ErrReplaced) {
 		defer g.watchers.close()
 	}
 	defer time.AfterFunc(grace, abandon).Stop()

@@ -81,7 +81,7 @@ func (in *intake) describe(room channels.Room, speaker identity.PeerID) (identit
 func (in *intake) queue(t journal.Turn) (bool, error) {
 	t.Agent, t.Lane = in.g.agent.ID, string(t.Conversation.Thread)
 	id, err := in.tx.Enqueue(t)
-	if id != 0 && in.g.crew != nil && t.Channel == LocalChannel {
+	if id != 0 && t.Channel == LocalChannel {
 		in.after(func() { in.g.watchers.bind(t.Request.Route, id, t.Queue()) })
 	}
 	if id != 0 {

@@ -16,7 +16,7 @@ type watcher struct {
 	report func(runtime.Progress)
 	done   chan Outcome
 
-	// The rest is for a turn that another replica may run.
+	// The rest is for a turn that another replica, or a successor, may run.
 	turn  journal.TurnID
 	queue journal.Queue
 	// next is the place of the progress that is to come from there.

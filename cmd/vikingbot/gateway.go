@@ -5,7 +5,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
+	"os/signal"
+	"strings"
+	"syscall"
 
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/configs"
@@ -17,26 +21,24 @@ type gatewayCommand struct {
 }
 
 func (c *gatewayCommand) Run(ctx context.Context, g *globals) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	service := app.Service{
+		Load: func() (*configs.Config, error) { return c.load(g) }, Reload: hangups, Log: g.gatewayLog,
+		Handler: func(a *app.App) http.Handler { return a.Handler(version) }, Ready: announce,
+	}
+	return service.Run(ctx)
+}
+
+func (c *gatewayCommand) load(g *globals) (*configs.Config, error) {
 	config, err := g.load()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if config.Gateway.Host = cmp.Or(c.Host, config.Gateway.Host); c.Port != nil {
 		config.Gateway.Port = *c.Port
 	}
-	if err := config.Gateway.Validate(); err != nil {
-		return err
-	}
-	return open(ctx, config, g.gatewayLog(config), func(a *app.App) error {
-		adminCode, err := a.Gateway.AdminCode()
-		if err != nil {
-			return err
-		}
-		return serve(ctx, a, func(endpoint app.Endpoint) {
-			greet(a, endpoint, adminCode)
-			offerConsole(ctx, a, endpoint)
-		})
-	})
+	return config, config.Gateway.Validate()
 }
 
 // gatewayLog is the logger that the settings ask for.
@@ -51,24 +53,38 @@ func serve(ctx context.Context, a *app.App, ready func(app.Endpoint)) error {
 	return a.Serve(ctx, a.Handler(version), ready)
 }
 
-// greet prints what an operator needs at start-up.
-func greet(a *app.App, endpoint app.Endpoint, adminCode string) {
+// announce tells an operator what they need, at start-up and after a reload.
+func announce(first *app.App, endpoint app.Endpoint, reloaded bool) {
+	var codes strings.Builder
+	for _, a := range first.Agents {
+		code, err := a.Gateway.AdminCode()
+		if err != nil {
+			a.Log.Error("could not look for an admin", "error", err)
+		} else if whom := "the bot"; code != "" {
+			if len(first.Agents) > 1 {
+				whom = a.Config.ID()
+			}
+			fmt.Fprintf(&codes, "There is no admin yet. To become the first, send %s this code in a DM:\n  %s\n", whom, code)
+		}
+		for _, login := range a.Logins {
+			if login.Err != nil {
+				a.Log.Error("channel cannot start", "channel", login.Settings.ID, "error", login.Err)
+			}
+		}
+	}
+	if reloaded {
+		fmt.Println("The settings have been reloaded.")
+		printSetup(first.Config)
+		fmt.Println(&codes)
+		return
+	}
 	fmt.Printf("VikingBot %s is listening on %s\n", version, endpoint.URL)
-	printSetup(a.Config)
+	printSetup(first.Config)
 	token := ""
 	if endpoint.Token != "" {
 		token = `, "gateway_token": "<bot.gateway.token>"`
 	}
-	fmt.Printf("\nFor `ov chat`, run `ov language en` once, and put this in ~/.openviking/ovcli.conf:\n  {\"url\": %q%s}\n", endpoint.URL, token)
-	if adminCode != "" {
-		fmt.Printf("\nThere is no admin yet. To become the first, send the bot this code in a DM:\n  %s\n", adminCode)
-	}
-	fmt.Println()
-	for _, login := range a.Logins {
-		if login.Err != nil {
-			a.Log.Error("channel cannot start", "channel", login.Settings.ID, "error", login.Err)
-		}
-	}
+	fmt.Printf("\nFor `ov chat`, run `ov language en` once, and put this in ~/.openviking/ovcli.conf:\n  {\"url\": %q%s}\n\n%s", endpoint.URL, token, &codes)
 }
 
 func printSetup(config *configs.Config) {

@@ -73,6 +73,13 @@ func (s shell) fail(args ...string) string {
 // gateway starts one, and returns what it said at start-up. stop shuts it down.
 func (s shell) gateway() (greeting string, stop func()) {
 	s.Helper()
+	_, greeting, stop = s.start()
+	return greeting, stop
+}
+
+// start is gateway, with its process.
+func (s shell) start() (process *os.Process, greeting string, stop func()) {
+	s.Helper()
 	out, err := os.CreateTemp(s.home, "gateway")
 	if err != nil {
 		s.Fatal(err)
@@ -95,7 +102,7 @@ func (s shell) gateway() (greeting string, stop func()) {
 		greeting = string(said)
 		return strings.Contains(greeting, `{"url"`) && strings.Contains(greeting[strings.Index(greeting, `{"url"`):], "\n\n")
 	})
-	return greeting, stop
+	return command.Process, greeting, stop
 }
 
 func (s shell) file(name, content string) string {

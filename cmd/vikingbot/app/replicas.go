@@ -106,11 +106,11 @@ func Migrate(ctx context.Context, config *configs.Config) (copied database.Copie
 	} else if _, err := os.Stat(path); err != nil {
 		return copied, "", fmt.Errorf("there is nothing to move: %w", err)
 	}
-	lock := flock.New(filepath.Join(config.DataDir, lockFile))
-	defer lock.Close()
-	if err := lockFolder(ctx, lock.TryLockContext, config.DataDir); err != nil {
-		return copied, "", fmt.Errorf("%w; stop it first", err)
+	release, err := Claim(ctx, config.DataDir)
+	if err != nil {
+		return copied, "", err
 	}
+	defer release() //nolint:errcheck // the lock goes with the process
 	from, err := database.Open(ctx, config.DataDir)
 	if err != nil {
 		return copied, "", err

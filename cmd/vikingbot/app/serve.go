@@ -82,6 +82,18 @@ func lockFolder(ctx context.Context, try func(context.Context, time.Duration) (b
 	return err
 }
 
+// Claim keeps gateways off a data folder until release, or fails with ErrRunning.
+func Claim(ctx context.Context, dataDir string) (release func() error, err error) {
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dataDir, lockFile))
+	if err := lockFolder(ctx, lock.TryLockContext, dataDir); err != nil {
+		return nil, errors.Join(fmt.Errorf("%w; stop it first", err), lock.Close())
+	}
+	return lock.Close, nil
+}
+
 // occupy takes the data folder, or as a replica a share in it, until leave.
 func (a *App) occupy(ctx context.Context) (leave func() error, err error) {
 	lock := flock.New(filepath.Join(a.Config.DataDir, lockFile))
@@ -125,6 +137,23 @@ func (a *App) advertise(ctx context.Context, endpoint Endpoint) (withdraw func()
 // Serve is Run for a process that may, with handler served at the
 // configured address. ready is called once requests are taken.
 func (a *App) Serve(ctx context.Context, handler http.Handler, ready func(Endpoint)) error {
+	return a.listen(ctx, handler, func(ctx context.Context, url string) error { return a.runAt(ctx, url, ready) })
+}
+
+// runAt is Run, where commands can find it.
+func (a *App) runAt(ctx context.Context, url string, ready func(Endpoint)) error {
+	endpoint := Endpoint{URL: url, Token: a.Config.Gateway.Token}
+	withdraw, err := a.advertise(ctx, endpoint)
+	if err != nil {
+		return err
+	}
+	defer withdraw()
+	ready(endpoint)
+	return a.Run(ctx)
+}
+
+// listen holds the data folder and serves handler, for as long as run takes.
+func (a *App) listen(ctx context.Context, handler http.Handler, run func(ctx context.Context, url string) error) error {
 	leave, err := a.occupy(ctx)
 	if err != nil {
 		return err
@@ -139,20 +168,13 @@ func (a *App) Serve(ctx context.Context, handler http.Handler, ready func(Endpoi
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
-	endpoint := Endpoint{URL: "http://" + address.String(), Token: a.Config.Gateway.Token}
-	withdraw, err := a.advertise(ctx, endpoint)
-	if err != nil {
-		return err
-	}
-	defer withdraw()
 
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(a.Log.Handler(), slog.LevelWarn)}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener); stop() }()
-	ready(endpoint)
-	err = a.Run(running)
+	err = run(running, "http://"+address.String())
 
 	// Every waiting request has been told its outcome by now.
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
