@@ -50,6 +50,8 @@ type commands struct {
 	Doctor   doctorCommand   `cmd:"" help:"Test the settings, the store, the model and each channel."`
 	Memory   memoryCommand   `cmd:"" help:"Browse, add to, export and erase what the bot holds."`
 	MCP      mcpCommand      `cmd:"" name:"mcp" help:"Give a coding agent your memory."`
+	Backup   backupCommand   `cmd:"" help:"Write all data to one file. The gateway may be running."`
+	Restore  restoreCommand  `cmd:"" help:"Put a backup in place of the data."`
 	Migrate  migrateCommand  `cmd:"" help:"Move the data from SQLite into the PostgreSQL at bot.database.url."`
 	Trace    traceCommand    `cmd:"" help:"Show why a room's last messages were or were not answered."`
 	Feedback feedbackCommand `cmd:"" name:"feedback-stats" help:"Sum up how replies went down."`

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/term"
+
+	"vikingbot/cmd/vikingbot/app"
+	"vikingbot/cmd/vikingbot/backup"
+	"vikingbot/configs"
+)
+
+type backupCommand struct {
+	File  string `arg:"" help:"The zip file to write; - is standard output."`
+	Force bool   `short:"f" help:"Replace the file if it exists."`
+}
+
+func (c *backupCommand) Run(ctx context.Context, g *globals) error {
+	config, err := configs.Load(g.Config)
+	if err == nil {
+		_, err = replicasOf(ctx, g, config)
+	}
+	if err != nil {
+		return err
+	}
+	var report backup.Report
+	say := os.Stdout
+	switch {
+	case c.File != "-":
+		report, err = backup.Save(ctx, config, c.File, c.Force)
+	case term.IsTerminal(int(os.Stdout.Fd())):
+		return errors.New("standard output is a terminal: redirect it, or name a file")
+	default:
+		say = os.Stderr
+		report, err = backup.Stream(ctx, config, os.Stdout)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(say, "Backed up %s. The settings are not included.\n", describeBackup(report))
+	if report.Links > 0 {
+		fmt.Fprintln(say, "Links are kept as links, without what they point to.")
+	}
+	if len(report.Unreadable) > 0 {
+		return fmt.Errorf("the backup lacks what this user may not read: %q", report.Unreadable)
+	}
+	return nil
+}
+
+// replicasOf counts the gateways on PostgreSQL. It fails while a move from SQLite is unfinished.
+func replicasOf(ctx context.Context, g *globals, config *configs.Config) (running int, err error) {
+	if config.DatabaseURL == "" {
+		return 0, nil
+	}
+	err = open(ctx, config, g.logger(slog.LevelWarn), func(a *app.App) error {
+		replicas, err := a.Replicas(ctx)
+		running = len(replicas)
+		return err
+	})
+	return running, err
+}
+
+func describeBackup(r backup.Report) string {
+	return fmt.Sprintf("the database, %s and %s (%s)", count(r.Files, "file"), count(r.Links, "link"), humanize.Bytes(uint64(r.Bytes)))
+}
+
+type restoreCommand struct {
+	File  string `arg:"" help:"A file that backup wrote; - is standard input."`
+	Force bool   `short:"f" help:"Move aside what the data folder holds."`
+}
+
+func (c *restoreCommand) Run(ctx context.Context, g *globals) error {
+	config, err := configs.Load(g.Config)
+	if err != nil {
+		return err
+	}
+	file := os.Stdin
+	if c.File != "-" {
+		if file, err = os.Open(c.File); err != nil {
+			return err
+		}
+		defer file.Close()
+	}
+	release, err := app.Claim(ctx, config.DataDir)
+	if err != nil {
+		return err
+	}
+	defer release() //nolint:errcheck // the lock goes with the process
+	if running, err := replicasOf(ctx, g, config); running > 0 || err != nil {
+		return cmp.Or(err, fmt.Errorf("the database is in use by %s; stop them first", count(running, "replica")))
+	}
+	report, err := backup.Restore(ctx, config, file, c.Force)
+	if err != nil {
+		return fmt.Errorf("%s was not restored: %w", c.File, err)
+	}
+	fmt.Printf("Restored %s to %s.\n", describeBackup(report), config.DataDir)
+	if report.Replaced != "" {
+		fmt.Printf("What was there is now in %s. Delete that once all is well: erasing does not reach it.\n", report.Replaced)
+	}
+	fmt.Println("Repeat any erasure, opt-out or revoking of a key that came after the backup.")
+	return nil
+}
