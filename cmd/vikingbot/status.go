@@ -3,22 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"os"
-	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode"
 
-	"github.com/dustin/go-humanize"
-
-	"vikingbot/channels"
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/gateway"
-	"vikingbot/gateway/access"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 )
@@ -27,7 +17,44 @@ import (
 const listed = 10
 
 type statusCommand struct {
+	listing
 	All bool `help:"List every room and failure."`
+}
+
+// A status is how one agent is doing.
+type status struct {
+	Version  string   `json:"version"`
+	Agent    string   `json:"agent"`
+	Settings string   `json:"settings,omitempty"`
+	Data     string   `json:"data"`
+	Models   []string `json:"models"`
+	Notes    []string `json:"notes"`
+	Running  bool     `json:"running"`
+	// Gateway is the address of one on this machine, and Replicas the hosts of all.
+	Gateway     string                  `json:"gateway,omitempty"`
+	Replicas    []string                `json:"replicas,omitempty"`
+	Backlog     int                     `json:"backlog"`
+	TokensToday int64                   `json:"tokens_today"`
+	TokenLimit  int64                   `json:"token_limit"`
+	Channels    []gateway.ChannelStatus `json:"channels"`
+	// Rooms are all of them, but Failures only the latest.
+	Rooms    []roomStatus `json:"rooms"`
+	Failures []failedTurn `json:"failures"`
+}
+
+type roomStatus struct {
+	Room     string    `json:"room"`
+	Name     string    `json:"name"`
+	Readers  string    `json:"readers"`
+	Messages int       `json:"messages"`
+	Active   time.Time `json:"active,omitzero"`
+}
+
+type failedTurn struct {
+	Turn  journal.TurnID `json:"turn"`
+	Asked time.Time      `json:"asked"`
+	Room  string         `json:"room"`
+	Cause string         `json:"cause"`
 }
 
 func (c *statusCommand) Run(ctx context.Context, g *globals) error {
@@ -36,140 +63,98 @@ func (c *statusCommand) Run(ctx context.Context, g *globals) error {
 		most = 1 << 30
 	}
 	return g.with(ctx, func(a *app.App) error {
-		printSetup(a.Config)
-		url, statuses, err := channelStatuses(ctx, a)
-		if err != nil {
+		config := a.Config
+		s := status{Version: version, Agent: config.ID(), Settings: config.Path, Data: config.DataDir, Models: []string{}, Notes: array(config.Notes)}
+		for _, credential := range config.Model.Credentials {
+			s.Models = append(s.Models, credential.Model)
+		}
+		if err := errors.Join(s.readGateways(ctx, a), s.readWork(a), s.readRooms(a), s.readFailures(a, most)); err != nil {
 			return err
+		} else if c.JSON {
+			return printJSON(s)
 		}
-		replicas, err := a.Replicas(ctx)
-		if err != nil {
-			return err
-		} else if len(replicas) > 0 {
-			url = cmp.Or(url, "not on this machine")
-		}
-		fmt.Println("Gateway: ", cmp.Or(url, "not running"))
-		for _, replica := range replicas {
-			fmt.Println("Replica: ", printable(replica.Host))
-		}
-		if err := printWork(a); err != nil {
-			return err
-		}
-		printChannels(statuses)
-		return errors.Join(printRooms(a, most), printFailures(a, most))
-	})
-}
-
-type channelsCommand struct {
-	Status channelsStatusCommand `cmd:"" default:"withargs" help:"Show each channel's state, and the fix for any problem."`
-}
-
-type channelsStatusCommand struct {
-	JSON bool `help:"Print a JSON list."`
-}
-
-func (c *channelsStatusCommand) Run(ctx context.Context, g *globals) error {
-	return g.with(ctx, func(a *app.App) error {
-		_, statuses, err := channelStatuses(ctx, a)
-		switch {
-		case err != nil:
-			return err
-		case c.JSON:
-			return json.NewEncoder(os.Stdout).Encode(statuses)
-		case len(statuses) == 0:
-			fmt.Println("No channels are configured.")
-		}
-		printChannels(statuses)
+		printSetup(config)
+		s.print(most)
+		printUnheardRooms(a)
 		return nil
 	})
 }
 
-// channelStatuses lists every configured channel, as the running gateway at url
-// sees it if there is one.
-func channelStatuses(ctx context.Context, a *app.App) (url string, statuses []gateway.ChannelStatus, err error) {
-	known := map[identity.ChannelID]gateway.ChannelStatus{}
-	for _, status := range a.Gateway.Channels() {
-		if status.State == channels.Connecting {
-			status.State = "not running"
-		}
-		known[status.ID] = status
+func (s *status) readGateways(ctx context.Context, a *app.App) error {
+	replicas, err := a.Replicas(ctx)
+	for _, replica := range replicas {
+		s.Replicas = append(s.Replicas, replica.Host)
 	}
-	endpoint, running, err := app.Running(a.Config.DataDir)
-	if running {
-		statuses, err = askHealth(ctx, endpoint, a.Config.ID())
+	if err == nil {
+		s.Gateway, s.Channels, err = channelStatuses(ctx, a)
 	}
-	for _, status := range statuses {
-		known[status.ID] = status
-	}
-	statuses = []gateway.ChannelStatus{}
-	for _, c := range a.Config.Channels {
-		if id := identity.ChannelID(c.ID); !c.Enabled {
-			statuses = append(statuses, gateway.ChannelStatus{ID: id, Type: c.Type, State: "disabled"})
-		} else if !c.IsAPI() {
-			statuses = append(statuses, known[id])
-		}
-	}
-	return endpoint.URL, statuses, err
-}
-
-func askHealth(ctx context.Context, endpoint app.Endpoint, agent string) ([]gateway.ChannelStatus, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint.URL+"/health", nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set(access.TokenHeader, endpoint.Token)
-	request.Header.Set(access.AgentHeader, agent)
-	response, err := (&http.Client{Transport: &http.Transport{}, Timeout: 10 * time.Second}).Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("the gateway is running but does not answer: %w", err)
-	}
-	defer response.Body.Close()
-	var health struct{ Channels []gateway.ChannelStatus }
-	err = json.NewDecoder(response.Body).Decode(&health)
-	return health.Channels, err
-}
-
-func printChannels(statuses []gateway.ChannelStatus) {
-	var rows [][]any
-	for _, s := range statuses {
-		rows = append(rows, []any{s.ID, s.State, ago(s.LastAlive), ago(s.LastMessage)})
-	}
-	printTable("CHANNEL\tSTATE\tLAST KEEP-ALIVE\tLAST MESSAGE", rows)
-	for _, s := range statuses {
-		for _, problem := range s.Problems {
-			fmt.Printf("%s: %s\n", s.ID, printable(problem.Error()))
-		}
-	}
-}
-
-func printWork(a *app.App) error {
-	backlogs, err := a.Journal.Backlogs()
-	if err != nil {
-		return err
-	}
-	unfinished := 0
-	for _, b := range backlogs {
-		unfinished += b.Turns
-	}
-	spent, err := a.Journal.Spent(a.Agent.Meter.Today(), journal.Purse{})
-	limit := "no limit"
-	if a.Config.Budget.Account > 0 {
-		limit = fmt.Sprint("limit ", a.Config.Budget.Account)
-	}
-	fmt.Printf("Backlog:  %s\nTokens:   %d today, %s\n", count(unfinished, "unfinished turn"), spent, limit)
+	s.Running = s.Gateway != "" || len(replicas) > 0
 	return err
 }
 
-func printRooms(a *app.App, most int) error {
+func (s *status) readWork(a *app.App) error {
+	backlogs, err := a.Journal.Backlogs()
+	for _, b := range backlogs {
+		s.Backlog += b.Turns
+	}
+	if s.TokenLimit = a.Config.Budget.Account; err == nil {
+		s.TokensToday, err = a.Journal.Spent(a.Agent.Meter.Today(), journal.Purse{})
+	}
+	return err
+}
+
+func (s *status) readRooms(a *app.App) error {
 	rooms, err := a.Journal.Rooms("")
-	var rows [][]any
-	messages := 0
+	s.Rooms = make([]roomStatus, len(rooms))
 	for i, r := range rooms {
-		if messages += int(r.Head); i < most {
-			rows = append(rows, []any{r.Alias, r.Name, r.Readers(), r.Head, ago(r.Active)})
+		s.Rooms[i] = roomStatus{r.Alias.String(), r.Name, readers(r.Room), int(r.Head), r.Active}
+	}
+	return err
+}
+
+func (s *status) readFailures(a *app.App, most int) error {
+	turns, err := a.Journal.Failures(most)
+	s.Failures = make([]failedTurn, len(turns))
+	for i, t := range turns {
+		room, err := a.Journal.RoomByID(t.Conversation.Room)
+		if err != nil {
+			return err
+		}
+		s.Failures[i] = failedTurn{t.ID, t.Created, room.Alias.String(), t.Failure}
+	}
+	return err
+}
+
+func (s *status) print(most int) {
+	where, limit := "not running", "no limit"
+	if s.Running {
+		where = cmp.Or(s.Gateway, "not on this machine")
+	}
+	if s.TokenLimit > 0 {
+		limit = fmt.Sprint("limit ", s.TokenLimit)
+	}
+	fmt.Println("Gateway: ", where)
+	for _, host := range s.Replicas {
+		fmt.Println("Replica: ", printable(host))
+	}
+	fmt.Printf("Backlog:  %s\nTokens:   %d today, %s\n", count(s.Backlog, "unfinished turn"), s.TokensToday, limit)
+	printChannels(s.Channels)
+	var rooms, failures [][]any
+	messages := 0
+	for i, r := range s.Rooms {
+		if messages += r.Messages; i < most {
+			rooms = append(rooms, []any{r.Room, r.Name, r.Readers, r.Messages, ago(r.Active)})
 		}
 	}
-	printTable("ROOM\tNAME\tREADERS\tMESSAGES\tACTIVE", rows)
-	fmt.Printf("\n%s in %s\n", count(messages, "message"), count(len(rooms), "room"))
+	printTable("ROOM\tNAME\tREADERS\tMESSAGES\tACTIVE", rooms)
+	fmt.Printf("\n%s in %s\n", count(messages, "message"), count(len(s.Rooms), "room"))
+	for _, t := range s.Failures {
+		failures = append(failures, []any{t.Turn, ago(t.Asked), t.Room, t.Cause})
+	}
+	printTable("FAILED TURN\tASKED\tROOM\tCAUSE", failures)
+}
+
+func printUnheardRooms(a *app.App) {
 	for team, aliases := range a.Config.Teams {
 		for _, text := range aliases {
 			alias, _ := identity.ParseAlias(text)
@@ -178,52 +163,16 @@ func printRooms(a *app.App, most int) error {
 			}
 		}
 	}
-	return err
 }
 
-func printFailures(a *app.App, most int) error {
-	turns, err := a.Journal.Failures(most)
-	var rows [][]any
-	for _, t := range turns {
-		room, err := a.Journal.RoomByID(t.Conversation.Room)
-		if err != nil {
-			return err
-		}
-		rows = append(rows, []any{t.ID, ago(t.Created), room.Alias, t.Failure})
+func readers(r identity.Room) string {
+	switch {
+	case r.Direct():
+		return "one person"
+	case r.Audience.Makeup == identity.WithOutsiders:
+		return "with outsiders"
+	case r.Audience.Public:
+		return "the workspace"
 	}
-	printTable("FAILED TURN\tASKED\tROOM\tCAUSE", rows)
-	return err
-}
-
-func printTable(header string, rows [][]any) {
-	if len(rows) == 0 {
-		return
-	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\n%s\n", header)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = strings.Join(strings.Fields(printable(fmt.Sprint(cell))), " ")
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	_ = table.Flush() // as with every print
-}
-
-// printable keeps people's text from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-}
-
-func ago(t time.Time) string {
-	if t.IsZero() {
-		return "never"
-	}
-	return humanize.Time(t)
+	return "its members"
 }

@@ -95,7 +95,9 @@ func TestMetricsFollowAQuestionAndAFailedSend(t *testing.T) {
 	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("%v, %v in:\n%s", problems, err, text)
 	}
-	key := func(args ...string) string { return strings.TrimSpace(s.run(append([]string{"key", "create"}, args...)...)) }
+	key := func(args ...string) string {
+		return strings.TrimSpace(s.run(append([]string{"key", "create"}, args...)...))
+	}
 	s.holds(s.call(url+"/metrics", key("ann", "--agent", "acme", "--role", "admin"), ""), `account="acme"`, `!account="default"`, "!process_")
 	s.holds(s.call(url+"/metrics", key("bob"), ""), "403")
 	s.holds(s.call(url+"/metrics", "", ""), "401")
