@@ -25,7 +25,12 @@ func (c *gatewayCommand) Run(ctx context.Context, g *globals) error {
 	signal.Notify(hangups, syscall.SIGHUP)
 	service := app.Service{
 		Load: func() (*configs.Config, error) { return c.load(g) }, Reload: hangups, Log: g.gatewayLog,
-		Handler: func(a *app.App) http.Handler { return a.Handler(version) }, Ready: announce,
+		Handler: func(a *app.App) http.Handler { return a.Handler(version) },
+		Ready: func(a *app.App, endpoint app.Endpoint, reloaded bool) {
+			if announce(a, endpoint, reloaded); !reloaded {
+				offerConsole(ctx, a, endpoint)
+			}
+		},
 	}
 	return service.Run(ctx)
 }
@@ -64,7 +69,7 @@ func announce(first *app.App, endpoint app.Endpoint, reloaded bool) {
 			if len(first.Agents) > 1 {
 				whom = a.Config.ID()
 			}
-			fmt.Fprintf(&codes, "There is no admin yet. To become the first, send %s this code in a DM:\n  %s\n", whom, code)
+			fmt.Fprintf(&codes, "There is no admin yet. To become the first, send %s this code in a DM:\n  %s\n\n", whom, code)
 		}
 		for _, login := range a.Logins {
 			if login.Err != nil {
@@ -75,7 +80,7 @@ func announce(first *app.App, endpoint app.Endpoint, reloaded bool) {
 	if reloaded {
 		fmt.Println("The settings have been reloaded.")
 		printSetup(first.Config)
-		fmt.Println(&codes)
+		fmt.Print("\n", &codes)
 		return
 	}
 	fmt.Printf("VikingBot %s is listening on %s\n", version, endpoint.URL)

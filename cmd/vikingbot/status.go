@@ -107,7 +107,7 @@ func (s *status) readRooms(a *app.App) error {
 	rooms, err := a.Journal.Rooms("")
 	s.Rooms = make([]roomStatus, len(rooms))
 	for i, r := range rooms {
-		s.Rooms[i] = roomStatus{r.Alias.String(), r.Name, readers(r.Room), int(r.Head), r.Active}
+		s.Rooms[i] = roomStatus{r.Alias.String(), r.Name, r.Readers(), int(r.Head), r.Active}
 	}
 	return err
 }
@@ -163,16 +163,4 @@ func printUnheardRooms(a *app.App) {
 			}
 		}
 	}
-}
-
-func readers(r identity.Room) string {
-	switch {
-	case r.Direct():
-		return "one person"
-	case r.Audience.Makeup == identity.WithOutsiders:
-		return "with outsiders"
-	case r.Audience.Public:
-		return "the workspace"
-	}
-	return "its members"
 }
