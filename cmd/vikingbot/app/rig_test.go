@@ -99,14 +99,17 @@ func (c client) at(agent string) client { return client{c.house, agent, c.key} }
 
 // try sends a request such as "GET /health".
 func (c client) try(route string, body any) (status int, text string) {
-	method, path, _ := strings.Cut(route, " ")
-	payload := ""
-	if body != nil {
-		payload = encode(body)
+	if body == nil {
+		return c.send(route, "", "")
 	}
+	return c.send(route, "application/json", encode(body))
+}
+
+func (c client) send(route, mediaType, payload string) (status int, text string) {
+	method, path, _ := strings.Cut(route, " ")
 	request := httptest.NewRequestWithContext(c.t.Context(), method, "http://127.0.0.1"+path, strings.NewReader(payload))
 	request.RemoteAddr = "127.0.0.1:1"
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", mediaType)
 	request.Header.Set("Accept", "application/json, text/event-stream")
 	if request.Header.Set(access.AgentHeader, c.agent); c.key != "" {
 		request.Header.Set("Authorization", "Bearer "+c.key)
