@@ -25,8 +25,12 @@ type Channel struct {
 	// Pacing spaces out sends and limits floods.
 	Pacing bool   `conf:"pacing"`
 	Engage Engage `conf:"engage,oneof=helpful mention always silent"`
+	// DMs, if set, takes the place of Engage in DMs.
+	DMs Engage
 	// DisabledTools are not offered on this channel.
 	DisabledTools []string `conf:"disabled_tools"`
+	// OpenViking, if unset, keeps the channel from the server and from the memory tools.
+	OpenViking bool `conf:"ov_tools_enable"`
 	// Rooms holds exceptions, by the platform's room ID.
 	Rooms map[string]Room `conf:"rooms"`
 
@@ -134,7 +138,7 @@ func (d *decoder) channels(nodes []*node) (channels []Channel) {
 
 // channel decodes one entry. Its ID is empty if nothing tells it from others.
 func (d *decoder) channel(n *node, path string) Channel {
-	c := Channel{Enabled: true, Pacing: true}
+	c := Channel{Enabled: true, Pacing: true, OpenViking: true}
 	common := reflect.ValueOf(&c).Elem()
 	// These two keys decide how the rest is read.
 	head := *n
@@ -171,7 +175,9 @@ func (d *decoder) channel(n *node, path string) Channel {
 		d.idle = true
 		d.fields(n, path, true, structs...)
 	}
-	c.Engage = cmp.Or(c.Engage, Helpful)
+	if c.Engage = cmp.Or(c.Engage, Helpful); !c.OpenViking {
+		c.DisabledTools = append(c.DisabledTools, "openviking_*")
+	}
 	return c
 }
 

@@ -51,6 +51,8 @@ type Config struct {
 	// Teams are named sets of rooms that share memory, each room as "realm:id".
 	Teams    map[string][]string
 	Location *time.Location
+	// OpenViking is nil without a server.
+	OpenViking *OpenViking
 	// DatabaseURL is empty for SQLite in DataDir.
 	DatabaseURL string
 	// RedisURL is empty when the window is kept in process.

@@ -30,10 +30,10 @@ type Feishu struct {
 
 // Root is the address of the API. It is empty if Domain is not known.
 func (f *Feishu) Root() string {
-	switch strings.ToLower(strings.TrimSpace(f.Domain)) {
-	case "", "feishu":
+	switch strings.ToLower(strings.TrimRight(strings.TrimSpace(f.Domain), "/")) {
+	case "", "feishu", "https://open.feishu.cn":
 		return cmp.Or(f.APIBase, "https://open.feishu.cn")
-	case "lark":
+	case "lark", "https://open.larksuite.com":
 		return cmp.Or(f.APIBase, "https://open.larksuite.com")
 	}
 	return ""

@@ -109,7 +109,7 @@ func (d *decoder) config(root *node, fromEnvironment []Credential) *Config {
 	bot := &doc.Bot
 	bot.Mode = Normal
 	bot.Agents.MaxToolIterations = 50
-	bot.OVServer.RecallChars = 4000
+	bot.OVServer = defaultOVServer
 	bot.Agents.Subagents, bot.Agents.MemoryWindow = true, 50
 	bot.Budget.Account = 2_000_000
 	bot.Engage = engageSection{Wait: 8, Cooldown: 120, PerHour: 4}
@@ -135,8 +135,9 @@ func (d *decoder) config(root *node, fromEnvironment []Credential) *Config {
 		Channels:          d.channels(bot.Channels),
 		Teams:             bot.Teams,
 	}
-	c.Transcription = d.transcription(bot.Transcription, bot.Providers.Groq.APIKey, c.Model.Credentials)
+	c.Transcription = d.transcription(bot.Transcription, cmp.Or(bot.Providers.Groq.APIKey, groqKey(c.Channels)), c.Model.Credentials)
 	c.Embedding, c.Telemetry = d.embedding(doc.Embedding), d.telemetry(bot.telemetrySections)
+	c.OpenViking = d.openViking(bot.OVServer, doc.Server)
 	c.Unasked, c.Heartbeat, c.Memory.Every = d.unasked(bot.Engage, c.Model), d.heartbeat(bot.Heartbeat), bot.Agents.MemoryWindow
 	c.Sandbox, c.Tools, c.Policy = d.sandbox(bot), d.tools(bot, c), d.policy(bot)
 	d.require(c.Memory.Every > 0, "bot.agents.memory_window", "must be 1 or more")

@@ -201,10 +201,10 @@ func TestThePythonBotsDefaultsLoadWithOneNote(t *testing.T) {
 
 func TestSettingsWithoutEffectAreNoted(t *testing.T) {
 	c := load(t, `{"bot": {"langfuse": {"enabled": true},
-		"channels": [{"type": "qq", "appId": "1", "secret": "${UNSET}"}, {"type": "openapi", "ovToolsEnable": false}]}}`)
+		"channels": [{"type": "qq", "appId": "1", "secret": "${UNSET}"}, {"type": "openapi", "memoryPeer": ["ada"]}]}}`)
 	equal(t, "notes", c.Notes, []string{
 		"bot.channels[0]: qq is not supported yet",
-		"bot.channels[1].ov_tools_enable: not supported yet, so it has no effect",
+		"bot.channels[1].memory_peer: not supported yet, so it has no effect",
 		"bot.langfuse: needs a public_key and a secret_key, so nothing is sent",
 	})
 }

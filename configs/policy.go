@@ -27,5 +27,5 @@ type policySection struct {
 func (d *decoder) policy(bot *botSection) Policy {
 	s := bot.Tools.policySection
 	d.require(s.ApprovalTimeout > 0, "bot.tools.approval_timeout_seconds", "must be 1 or more")
-	return Policy{s.Disabled, s.AdminOnly, s.Approval, s.NoApproval, time.Duration(s.ApprovalTimeout) * time.Second, bot.Agents.Subagents}
+	return Policy{append(s.Disabled, d.switchedOff(bot)...), s.AdminOnly, s.Approval, s.NoApproval, time.Duration(s.ApprovalTimeout) * time.Second, bot.Agents.Subagents}
 }

@@ -34,8 +34,12 @@ type sandboxSection struct {
 	Mode        Sharing `conf:"mode,oneof=per-session per-channel shared"`
 	AllowUnsafe bool    `conf:"allow_unsafe"`
 	_           unused  `conf:"restrict_workspaces,lacking"`
-	_           struct {
-		_ unused `conf:"direct srt docker opensandbox aiosandbox,ignored"`
+	Backends    struct {
+		Direct struct {
+			AllowExec *bool  `conf:"allow_exec"`
+			_         unused `conf:"restrict_to_workspace allow_compile_exec,ignored"`
+		} `conf:"direct"`
+		_ unused `conf:"srt docker opensandbox aiosandbox,ignored"`
 	} `conf:"backends"`
 }
 

@@ -6,6 +6,7 @@ type document struct {
 	Storage struct {
 		Workspace string `conf:"workspace"`
 	} `conf:"storage,open"`
+	Server    *node      `conf:"server"`
 	VLM       *node      `conf:"vlm"`
 	Embedding *node      `conf:"embedding"`
 	Bot       botSection `conf:"bot"`
@@ -62,6 +63,7 @@ type botSection struct {
 		_ unused `conf:"max_files max_file_bytes max_total_bytes cache_idle_ttl_seconds cache_max_entries cache_max_bytes,ignored"`
 	} `conf:"remote_skills"`
 	_ unused `conf:"hooks,lacking=vikingbot.hooks.builtins.openviking_hooks.hooks"`
+	_ unused `conf:"compile,ignored"`
 	_ unused `conf:"use_local_memory,lacking=false"`
 	_ unused `conf:"storage_workspace inherits_root_vlm_state,ignored"`
 }
@@ -74,6 +76,7 @@ type agentsSection struct {
 	ImageModel        string `conf:"gen_image_model"`
 
 	_ unused `conf:"thinking session_context_enabled,lacking=true"`
+	_ unused `conf:"subagent_max_concurrency,lacking=8"`
 	_ unused `conf:"failback_request_count,lacking=50"`
 	_ unused `conf:"session_context_token_budget,lacking=3000"`
 	_ unused `conf:"commit_token_threshold,lacking=200000"`
@@ -83,25 +86,8 @@ type agentsSection struct {
 	_ unused `conf:"commit_keep_recent_count,ignored"`
 }
 
-type ovServerSection struct {
-	RecallChars int `conf:"memory_recall_max_chars"`
-
-	_ unused `conf:"server_url api_key root_api_key,lacking"`
-	_ unused `conf:"api_key_type,lacking=user"`
-	_ unused `conf:"account_id admin_user_id,lacking=default"`
-	_ unused `conf:"memory_recall_events_limit memory_recall_entities_limit,lacking=10"`
-	_ unused `conf:"memory_recall_preferences_limit,lacking=3"`
-	_ unused `conf:"exp_recall_limit,lacking=5"`
-	_ unused `conf:"exp_recall_max_chars,lacking=10000"`
-	_ unused `conf:"exp_write_tools,lacking=write_file edit_file"`
-	_ unused `conf:"case_recall_limit trajectory_recall_limit,lacking=0"`
-	_ unused `conf:"recall_exp_first_round_only,lacking=false"`
-	_ unused `conf:"mode,ignored"`
-}
-
 // everyChannel holds the keys that any channel may have, beside those of Channel.
 type everyChannel struct {
-	_ unused `conf:"ov_tools_enable,lacking=true"`
 	_ unused `conf:"memory_peer memory_user,lacking"`
 }
 

@@ -3,6 +3,7 @@ package configs
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"strings"
 )
 
@@ -45,16 +46,21 @@ func (s *Slack) settle(c *Channel) (notes []string, err error) {
 	case "open":
 		c.Engage = cmp.Or(c.Engage, Always)
 	case "allowlist":
-		return nil, errors.New(`group_policy "allowlist" has no equal: invite the bot only where it belongs, or set engage for each of its rooms`)
+		c.Engage, c.DMs, c.Rooms = cmp.Or(c.Engage, Silent), Helpful, maps.Collect(maps.All(c.Rooms))
+		for _, id := range s.GroupAllowFrom {
+			c.Rooms[id] = Room{cmp.Or(c.Rooms[id].Engage, Always)}
+		}
+		notes = []string{"in groups outside group_allow_from the bot never speaks, but it listens wherever it is invited"}
 	}
 	switch {
 	case !s.DM.Enabled, s.DM.Policy == "allowlist" && len(s.DM.AllowFrom) == 0:
-		return nil, errors.New("dm cannot be closed to everyone: remove it, and list who is admitted in allow_from")
+		c.DMs = Silent
+		return append(notes, "in DMs the bot never speaks, but it stores what it is told"), nil
 	case s.DM.Policy != "allowlist":
-		return nil, nil
+		return notes, nil
 	case len(c.AllowFrom) > 0:
 		return nil, errors.New("both dm.allow_from and allow_from say who is admitted: keep one")
 	}
 	c.AllowFrom = s.DM.AllowFrom
-	return []string{"dm.allow_from also decides who can bring the bot into a group"}, nil
+	return append(notes, "dm.allow_from also decides who can bring the bot into a group"), nil
 }

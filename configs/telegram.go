@@ -13,6 +13,8 @@ type Telegram struct {
 	// Proxy, if set, is used in place of the environment's.
 	Proxy   string `conf:"proxy"`
 	APIBase string `conf:"api_base,url"`
+	// GroqKey, if set, is for the agent's transcription.
+	GroqKey string `conf:"groq_api_key"`
 }
 
 func (t *Telegram) setDefaults() { t.APIBase = "https://api.telegram.org" }

@@ -70,6 +70,9 @@ const (
 
 type toolsSection struct {
 	Exec execSection `conf:"exec"`
+	Cron struct {
+		Enabled *bool `conf:"enabled"`
+	} `conf:"cron"`
 	policySection
 	Web struct {
 		Search searchSection `conf:"search"`

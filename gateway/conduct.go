@@ -62,7 +62,9 @@ func (in *intake) mode(room channels.Room) configs.Engage {
 	// The transaction needs the room anyway, and fails if it cannot be read.
 	if stored, _ := in.tx.Room(room.Alias); stored.Engage != "" {
 		return configs.Engage(stored.Engage)
-	} else if _, own := in.settings.Rooms[room.Alias.ID]; !own && room.Parent.ID != "" {
+	} else if _, own := in.settings.Rooms[room.Alias.ID]; !own && room.Direct && in.settings.DMs != "" {
+		return in.settings.DMs
+	} else if !own && room.Parent.ID != "" {
 		return in.mode(channels.Room{Alias: room.Parent})
 	}
 	return in.settings.EngageIn(room.Alias.ID)

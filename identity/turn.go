@@ -119,13 +119,14 @@ func (t Turn) Grant(room RoomID) (Grant, bool) {
 
 // MayRead reports whether the turn may read an item posted in a room at a
 // time and derived from sources. An item stays readable where it was posted;
-// from elsewhere, all of every source must be readable too.
+// from elsewhere, all of every source must be readable too. One that has its own
+// room among its sources was never posted, and is held to them there as well.
 func (t Turn) MayRead(room RoomID, at time.Time, sources []RoomID) bool {
 	grant, ok := t.Grant(room)
 	if !ok || at.Before(grant.Since) {
 		return false
 	}
-	return room == t.origin.Room.ID || t.operator || t.covers(sources)
+	return room == t.origin.Room.ID && !slices.Contains(sources, room) || t.operator || t.covers(sources)
 }
 
 // covers reports whether the turn's readers could read the whole of each room.

@@ -52,7 +52,9 @@ func (t *Transcript) Memory(m identity.Memory, layer Layer) string {
 		label = "the group's " + string(m.Type)
 	}
 	if m.Room != 0 {
-		label += fmt.Sprintf(" (%s, %s", t.Room(m.Room), m.Time.In(t.zone).Format(time.DateOnly))
+		if label += " (" + t.Room(m.Room); !m.Time.IsZero() {
+			label += ", " + m.Time.In(t.zone).Format(time.DateOnly)
+		}
 		if m.Successes+m.Failures > 0 {
 			label += fmt.Sprintf("; went well %d of %d times", m.Successes, m.Successes+m.Failures)
 		}
@@ -85,12 +87,24 @@ type Reading struct {
 	Messages []identity.Message
 }
 
+// Whole is a memory from a Tree, with all of its text.
+func Whole(ctx context.Context, library Library, turn identity.Turn, m identity.Memory) (identity.Memory, error) {
+	if loader, ok := library.(Loader); ok && Remote(m.ID) {
+		return loader.Load(ctx, turn, m)
+	}
+	return m, nil
+}
+
 // Read writes a file at one layer. In full, each memory comes with its evidence
 // and what it superseded.
 func Read(ctx context.Context, library Library, t *Transcript, f File, layer Layer) (Reading, error) {
 	reading := Reading{Memories: f.Memories[:len(f.Memories):len(f.Memories)]}
 	var lines []string
 	for _, m := range f.Memories {
+		m, err := Whole(ctx, library, t.turn, m)
+		if err != nil {
+			return reading, err
+		}
 		if lines = append(lines, t.Memory(m, layer)); layer < Full || len(m.Cites) == 0 {
 			continue
 		}

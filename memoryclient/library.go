@@ -27,6 +27,15 @@ type Library interface {
 	Add(ctx context.Context, turn identity.Turn, name, text string, sources []identity.RoomID) (identity.Memory, error)
 }
 
+// A Loader is a Library whose Tree leaves out the text of Remote memories.
+type Loader interface {
+	// Load returns such a memory with its text, if the turn may read it.
+	Load(ctx context.Context, turn identity.Turn, m identity.Memory) (identity.Memory, error)
+}
+
+// Remote reports whether a memory is a server's file, of which the journal has no copy.
+func Remote(id identity.MemoryID) bool { return id < 0 }
+
 // ErrNotYours means that a memory is someone else's to forget.
 var ErrNotYours = errors.New("only its owner or an admin can have it forgotten")
 

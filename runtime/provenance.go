@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"vikingbot/identity"
+	"vikingbot/memoryclient"
 )
 
 // ErrAudienceChanged means that work already done drew on something that the
@@ -66,7 +67,11 @@ func (a *Agent) Outside(own identity.RoomID, p Provenance) (o Outside, err error
 			memories = append(memories, identity.Memory{Agent: a.ID, Room: room})
 		}
 	}
-	o.memories = slices.DeleteFunc(memories, func(m identity.Memory) bool { return m.Room == own })
+	// A server's own files are shared as the operator's are, or else are a DM's.
+	if slices.ContainsFunc(p.Memories, memoryclient.Remote) {
+		memories = append(memories, identity.Memory{Type: identity.Resource})
+	}
+	o.memories = slices.DeleteFunc(memories, func(m identity.Memory) bool { return m.Room == own && !slices.Contains(m.Sources, own) })
 	return o, err
 }
 

@@ -143,6 +143,7 @@ func (d *doctorCommand) Run(ctx context.Context, g *globals) (err error) {
 			c.report("redis", a.CheckRedis(ctx))
 		}
 		each(func(i int) {
+			c.server(ctx, a.Agents[i])
 			c.tools(ctx, a.Agents[i])
 			c.channels(ctx, a.Agents[i].Logins)
 		})

@@ -99,7 +99,10 @@ type memoryDistilCommand struct {
 
 func (c *memoryDistilCommand) Run(ctx context.Context, g *globals) error {
 	return g.with(ctx, func(a *app.App) error {
-		if a.Distiller == nil {
+		synced := catchUpServer(ctx, a, c.Retry)
+		if a.Distiller == nil && a.Syncer != nil {
+			return synced
+		} else if a.Distiller == nil {
 			return errNoDistiller
 		}
 		if c.Retry {
@@ -115,6 +118,6 @@ func (c *memoryDistilCommand) Run(ctx context.Context, g *globals) error {
 		if len(d.SetAside) > 0 {
 			err = errors.Join(err, errors.New("some messages could not be distilled, and are set aside"))
 		}
-		return errors.Join(failure, err)
+		return errors.Join(synced, failure, err)
 	})
 }

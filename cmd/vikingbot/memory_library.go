@@ -55,7 +55,7 @@ func (v viewpoint) browse(ctx context.Context, g *globals, use func(browsing) er
 				return err
 			}
 		}
-		if b.tree, err = a.Library.Tree(ctx, b.turn); err != nil {
+		if b.tree, err = a.Agent.Library.Tree(ctx, b.turn); err != nil {
 			return err
 		}
 		b.transcript = memoryclient.NewTranscript(b.turn, a.Config.Location)
@@ -126,7 +126,7 @@ func (c *memoryReadCommand) Run(ctx context.Context, g *globals) error {
 		if err != nil {
 			return err
 		}
-		reading, err := memoryclient.Read(ctx, b.Library, b.transcript, file, layer)
+		reading, err := memoryclient.Read(ctx, b.Agent.Library, b.transcript, file, layer)
 		if err == nil {
 			fmt.Println(printable(reading.Text))
 		}
@@ -143,7 +143,7 @@ type memorySearchCommand struct {
 
 func (c *memorySearchCommand) Run(ctx context.Context, g *globals) error {
 	return c.browse(ctx, g, func(b browsing) error {
-		matches, err := b.Library.Find(ctx, b.turn, strings.Join(c.Words, " "), int(c.Limit))
+		matches, err := b.Agent.Library.Find(ctx, b.turn, strings.Join(c.Words, " "), int(c.Limit))
 		if err == nil && c.JSON {
 			files := []foundFile{}
 			for _, m := range matches {
@@ -175,7 +175,7 @@ func (c *memoryForgetCommand) Run(ctx context.Context, g *globals) error {
 		for _, m := range file.Memories {
 			if m.ID == 0 {
 				return fmt.Errorf("%s comes from the files in %s; change it there", file.URI, b.Config.PersonaDir())
-			} else if err := b.Library.Forget(ctx, b.operator, m); err != nil {
+			} else if err := b.Agent.Library.Forget(ctx, b.operator, m); err != nil {
 				return err
 			}
 			fmt.Println(printable("Forgot " + strings.TrimPrefix(b.transcript.Memory(m, memoryclient.Abstract), "- ")))

@@ -195,6 +195,9 @@ func (c *eraseCommand) Run(ctx context.Context, g *globals) error {
 		if err != nil {
 			return fmt.Errorf("the erasure is stored but not finished; the gateway goes on with it: %w", err)
 		}
+		if err := eraseOnServer(ctx, a); err != nil {
+			return err
+		}
 		fmt.Println("Erased. Backups and the platforms' own copies are not.")
 		return nil
 	})

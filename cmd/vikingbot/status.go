@@ -37,6 +37,8 @@ type status struct {
 	TokensToday int64                   `json:"tokens_today"`
 	TokenLimit  int64                   `json:"token_limit"`
 	Channels    []gateway.ChannelStatus `json:"channels"`
+	// Server is nil unless memory is kept on one.
+	Server *serverStatus `json:"openviking,omitempty"`
 	// Rooms are all of them, but Failures only the latest.
 	Rooms    []roomStatus `json:"rooms"`
 	Failures []failedTurn `json:"failures"`
@@ -68,7 +70,7 @@ func (c *statusCommand) Run(ctx context.Context, g *globals) error {
 		for _, credential := range config.Model.Credentials {
 			s.Models = append(s.Models, credential.Model)
 		}
-		if err := errors.Join(s.readGateways(ctx, a), s.readWork(a), s.readRooms(a), s.readFailures(a, most)); err != nil {
+		if err := errors.Join(s.readGateways(ctx, a), s.readServer(ctx, a), s.readWork(a), s.readRooms(a), s.readFailures(a, most)); err != nil {
 			return err
 		} else if c.JSON {
 			return printJSON(s)
@@ -137,6 +139,7 @@ func (s *status) print(most int) {
 	for _, host := range s.Replicas {
 		fmt.Println("Replica: ", printable(host))
 	}
+	s.Server.print()
 	fmt.Printf("Backlog:  %s\nTokens:   %d today, %s\n", count(s.Backlog, "unfinished turn"), s.TokensToday, limit)
 	printChannels(s.Channels)
 	var rooms, failures [][]any

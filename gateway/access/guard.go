@@ -59,11 +59,10 @@ func (g *Guard) Protect(next http.Handler) http.Handler {
 
 // Admit finds a request's caller. Whoever shows a key is its holder, and never the operator.
 func (g *Guard) Admit(r *http.Request) (Caller, *Refusal) {
-	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if bearer = strings.TrimSpace(bearer); !strings.EqualFold(scheme, "Bearer") {
-		bearer = ""
+	if admitted, ok := r.Context().Value(callerKey{}).(Caller); ok {
+		return admitted, nil
 	}
-	token, agent := r.Header.Get(TokenHeader), r.Header.Get(AgentHeader)
+	bearer, token, agent := Bearer(r), r.Header.Get(TokenHeader), r.Header.Get(AgentHeader)
 	for _, shown := range []string{r.Header.Get(KeyHeader), bearer, token} {
 		if IsKey(shown) {
 			return g.Key(shown, agent)

@@ -52,9 +52,9 @@ func (c *call[T]) Resolve(ctx huma.Context) []error {
 }
 
 // refuse is the error for a connection that is present, since none can be checked.
-func (c *connection) refuse(peer string) error {
+func (c *connection) refuse(ctx context.Context, peer string) error {
 	switch {
-	case c == nil:
+	case c == nil, access.From(ctx).Peer.Realm == access.ServerUsers:
 		return nil
 	case !access.IsLoopback(peer):
 		return fail(http.StatusForbidden, "openviking_connection is taken only from this machine. Leave it out.")
@@ -97,7 +97,7 @@ func (s *server) begin(ctx context.Context, in *call[chatRequest], choose choose
 	m := channels.Message{Key: gateway.NewKey(), From: channels.Person{Alias: user(ctx, request.UserID)}, ToBot: true}
 	if m.Content, err = request.content(); err != nil {
 		return p, err
-	} else if err := request.Connection.refuse(in.peer); err != nil {
+	} else if err := request.Connection.refuse(ctx, in.peer); err != nil {
 		return p, err
 	}
 	channel, err := choose(ctx, request.ChannelID)

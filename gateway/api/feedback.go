@@ -42,7 +42,7 @@ func (s *server) giveFeedback(ctx context.Context, in *call[feedbackRequest]) (*
 	} else if feedback.Verdict == journal.Rating {
 		return nil, invalid("body.feedback_score", "expected a number, since feedback_type is rating")
 	}
-	if err := r.Connection.refuse(in.peer); err != nil {
+	if err := r.Connection.refuse(ctx, in.peer); err != nil {
 		return nil, err
 	}
 	room, err := s.session(ctx, sessionPath{r.SessionID, r.ChannelID})

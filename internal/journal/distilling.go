@@ -153,6 +153,9 @@ func (tx *Tx) RetrySetAside() error {
 // Unlearn deletes every memory of a room that may draw on a message or on later
 // ones, and has the room distilled again from their earliest evidence.
 func (tx *Tx) Unlearn(from identity.MessageID) error {
+	if err := tx.resyncFrom(from); err != nil {
+		return err
+	}
 	room, earliest := from.Room(), from
 	tainted, err := database.All(tx.q, scanMemory, selectMemories+"y.room = $1 AND y.basis >= $2 AND y.type <> 'resource' ORDER BY y.id", room, from.Seq())
 	for _, m := range tainted {
@@ -167,6 +170,8 @@ func (tx *Tx) Unlearn(from identity.MessageID) error {
 func (tx *Tx) deleteMemories(room identity.RoomID) error {
 	first, last := room.At(0), room.At(math.MaxUint32)
 	return errors.Join(
+		tx.resyncFrom(first),
+		tx.exec("DELETE FROM ov_again WHERE first BETWEEN $1 AND $2", first, last),
 		tx.exec("DELETE FROM memories WHERE room = $1", room),
 		tx.exec("DELETE FROM distilled WHERE room = $1", room),
 		tx.exec("DELETE FROM citations WHERE message BETWEEN $1 AND $2", first, last),

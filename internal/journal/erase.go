@@ -113,6 +113,7 @@ func (tx *Tx) erasePeer(peer identity.PeerID, alias identity.Alias, rooms []iden
 	_, nameErr := tx.rename(alias.Realm, identity.Peer{ID: peer, Name: Nameless})
 	return errors.Join(err, readErr, nameErr,
 		tx.DeleteSchedulesOf(peer),
+		tx.exec("INSERT INTO ov_erasures (account, peer) VALUES ($1, $2)", tx.account, peer),
 		tx.exec("DELETE FROM styles WHERE peer = $1", peer),
 		tx.exec("DELETE FROM feedback WHERE giver = $1 AND (SELECT account FROM rooms WHERE id = message / 4294967296) = $2", alias.String(), tx.account),
 		tx.exec("UPDATE audit SET arguments = '' WHERE peer = $1", peer),

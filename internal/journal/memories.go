@@ -128,6 +128,9 @@ func (tx *Tx) Forget(m identity.Memory) error {
 // retract deletes all that cites a message which has changed. What those had
 // superseded holds again, and their other evidence is distilled afresh.
 func (tx *Tx) retract(message identity.MessageID) error {
+	if err := tx.resync(message); err != nil {
+		return err
+	}
 	citing, err := tx.Citing(message, message)
 	for _, m := range citing {
 		err = errors.Join(err, tx.unlearn(m), tx.Reconsider(m.Cites...))

@@ -36,8 +36,12 @@ func NewLibrary(j *journal.Journal, persona func() map[string]string) *Library {
 
 // Tree implements memoryclient.Library.
 func (l *Library) Tree(_ context.Context, turn identity.Turn) (memoryclient.Tree, error) {
+	return l.TreeWith(turn, nil)
+}
+
+// TreeWith is Tree with more memories, which the turn may read.
+func (l *Library) TreeWith(turn identity.Turn, memories []identity.Memory) (memoryclient.Tree, error) {
 	shelves, err := l.shelves.of(turn)
-	var memories []identity.Memory
 	if l.persona != nil {
 		for name, text := range l.persona() {
 			memories = append(memories, identity.Memory{Agent: turn.Agent(), Name: name, Abstract: "Set by the operator.", Text: text})
@@ -48,8 +52,14 @@ func (l *Library) Tree(_ context.Context, turn identity.Turn) (memoryclient.Tree
 
 // Find implements memoryclient.Library.
 func (l *Library) Find(_ context.Context, turn identity.Turn, text string, limit int) ([]memoryclient.Match, error) {
+	return l.FindWith(turn, text, nil, limit)
+}
+
+// FindWith is Find, helped by what another search has found.
+func (l *Library) FindWith(turn identity.Turn, text string, hints []memoryclient.Match, limit int) ([]memoryclient.Match, error) {
 	shelves, err := l.shelves.of(turn)
-	return topMatches(scorePassages(shelves, newAnalyzer().terms(nil, text)), limit, func(*identity.Memory) bool { return true }), err
+	terms := newAnalyzer().terms(nil, text)
+	return topMatches(withHints(turn, scorePassages(shelves, terms), hints, terms), limit, func(*identity.Memory) bool { return true }), err
 }
 
 // A scored passage is one that holds a term of the query.

@@ -1,7 +1,9 @@
 package local
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -30,15 +32,21 @@ type section struct {
 
 // Remind implements memoryclient.Library.
 func (l *Library) Remind(_ context.Context, turn identity.Turn, q memoryclient.Query) (memoryclient.Reminder, error) {
+	return l.RemindWith(turn, q, nil, Limits{})
+}
+
+// RemindWith is Remind within limits, helped by what another search has found.
+func (l *Library) RemindWith(turn identity.Turn, q memoryclient.Query, hints []memoryclient.Match, limits Limits) (memoryclient.Reminder, error) {
 	shelves, err := l.shelves.of(turn)
-	if err != nil || len(shelves) == 0 {
+	if err != nil || len(shelves)+len(hints) == 0 {
 		return memoryclient.Reminder{}, err
 	}
-	r := reminder{analyzer: newAnalyzer(), transcript: q.Transcript, left: q.Budget * 3 / 4}
+	r := reminder{analyzer: newAnalyzer(), transcript: q.Transcript, left: q.Budget * 3 / 4, most: maps.Clone(limits.Most)}
 	if r.transcript == nil {
 		r.transcript = memoryclient.NewTranscript(turn, q.Asked.Location())
 	}
-	all := scorePassages(shelves, r.analyzer.question(q).terms)
+	terms := r.analyzer.question(q).terms
+	all := withHints(turn, scorePassages(shelves, terms), hints, terms)
 
 	// What bears on the question leads, and then the latest.
 	var known []*identity.Memory
@@ -57,7 +65,8 @@ func (l *Library) Remind(_ context.Context, turn identity.Turn, q memoryclient.Q
 		about = append(about, memoryclient.Match{Memory: *m, Score: 1})
 	}
 	r.fill(section{"About the speaker", 0.15, memoryclient.Abstract}, about, q.Budget)
-	r.fill(section{"What you have learnt from your work", 0.4, memoryclient.Full},
+	lessons := min(0.4, float64(cmp.Or(limits.LessonChars, q.Budget))/float64(max(q.Budget, 1)))
+	r.fill(section{"What you have learnt from your work", lessons, memoryclient.Full},
 		topMatches(all, candidates, func(m *identity.Memory) bool { return m.Type.Lesson() }), q.Budget)
 	r.fill(section{"What you remember", 0.25, memoryclient.Overview},
 		topMatches(all, candidates, func(m *identity.Memory) bool { return m.Type != identity.Resource && !m.Type.Lesson() }), q.Budget)
@@ -74,6 +83,8 @@ type reminder struct {
 	lines      []string
 	memories   []identity.Memory
 	said       [][]term // by each of memories
+	// most is how many more memories of some types it takes.
+	most map[identity.MemoryType]int
 }
 
 // fill adds a section's best matches, each at the deepest layer that fits.
@@ -82,7 +93,8 @@ func (r *reminder) fill(s section, matches []memoryclient.Match, budget int) {
 	heading, layer := "## "+s.heading+"\n", s.first
 	for _, match := range matches {
 		m := match.Memory
-		if match.Score < weakest {
+		places, limited := r.most[m.Type]
+		if match.Score < weakest || limited && places == 0 {
 			continue
 		} else if m.Type == identity.Resource {
 			m.Abstract, m.Text = match.Passage, ""
@@ -100,7 +112,9 @@ func (r *reminder) fill(s section, matches []memoryclient.Match, budget int) {
 			if cost := utf8.RuneCountInString(heading+line) + 1; cost <= room {
 				room, r.left = room-cost, r.left-cost
 				r.lines, r.memories, r.said = append(r.lines, heading+line), append(r.memories, match.Memory), append(r.said, terms)
-				heading, layer = "", min(layer, memoryclient.Overview)
+				if heading, layer = "", min(layer, memoryclient.Overview); limited {
+					r.most[m.Type]--
+				}
 				break
 			}
 		}

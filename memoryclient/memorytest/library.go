@@ -18,6 +18,11 @@ import (
 // A LibraryOpener returns a library of the memories that j holds and will hold.
 type LibraryOpener func(tb testing.TB, j *journal.Journal) memoryclient.Library
 
+// A Learner is a library under test that stores the suite's memories itself.
+type Learner interface {
+	Learn(tb testing.TB, m identity.Memory) identity.MemoryID
+}
+
 // Stacks are a World with a library.
 type Stacks struct {
 	*World
@@ -40,6 +45,10 @@ func (s *Stacks) Learn(room, speaker string, m identity.Memory) identity.Memory 
 	m.Agent, m.Type, m.Name = cmp.Or(m.Agent, identity.DefaultAgent), cmp.Or(m.Type, identity.Decision), cmp.Or(m.Name, memoryclient.Slug(m.Abstract))
 	if m.Type.Personal() {
 		m.Peer = said.Speaker
+	}
+	if learner, ok := s.Library.(Learner); ok {
+		m.ID = learner.Learn(s.tb, m)
+		return m
 	}
 	s.must(s.Journal.Write(s.tb.Context(), func(tx *journal.Tx) (err error) {
 		m.ID, err = tx.Remember(m)

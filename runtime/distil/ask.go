@@ -20,8 +20,8 @@ import (
 // maxCalls bounds one batch's looks at more memories and its retries together.
 const maxCalls = 4
 
-// task follows the messages, or a small model would answer them instead.
-const task = "# Write down what the new messages say that is worth remembering, and who said it, as JSON."
+// wholeTask follows the messages, or a small model would answer them instead.
+const wholeTask = "# Write down what the new messages say that is worth remembering, and who said it, as JSON."
 
 //go:embed prompt.md
 var promptFile string
@@ -46,7 +46,7 @@ type result struct {
 }
 
 // ask has the model propose patches until all are sound, or it has had its tries.
-func (d *Distiller) ask(ctx context.Context, b *batch) (r result, err error) {
+func (d *Distiller) ask(ctx context.Context, b *batch, task string) (r result, err error) {
 	t := memoryclient.NewTranscript(b.turn, d.Zone)
 	dialogue := b.dialogue(t)
 	related, err := d.find(ctx, b, dialogue)

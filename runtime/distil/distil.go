@@ -52,9 +52,11 @@ type Distiller struct {
 	Every int
 	// OnRequest has Run leave every room until it is asked for.
 	OnRequest bool
-	Zone  *time.Location
-	Meter *budget.Meter
-	Log   *slog.Logger
+	Zone      *time.Location
+	Meter     *budget.Meter
+	Log       *slog.Logger
+	// Leaves, if set, reports whether an OpenViking server learns from a room.
+	Leaves func(identity.Room) bool
 }
 
 // Run distils what is due until ctx ends, and at once when wake is signalled.
@@ -190,8 +192,10 @@ func (d *Distiller) step(ctx context.Context, room identity.RoomID, old bool) er
 			return err
 		}
 		var r result
-		if b.worthAsking() {
-			r, err = d.ask(ctx, b)
+		if b.worthAsking() && d.leaves(b) {
+			r, err = d.askOwn(ctx, b)
+		} else if b.worthAsking() {
+			r, err = d.ask(ctx, b, wholeTask)
 		}
 		if errors.Is(err, errModel) && d.answers(ctx, b, err) {
 			if shrink < maxShrink {

@@ -9,6 +9,7 @@ import (
 	"vikingbot/internal/journal"
 	"vikingbot/internal/telemetry"
 	"vikingbot/internal/web"
+	"vikingbot/memoryclient"
 	"vikingbot/runtime"
 	"vikingbot/runtime/budget"
 	"vikingbot/runtime/distil"
@@ -19,14 +20,15 @@ import (
 )
 
 func (a *App) newAgent(id identity.AgentID) *runtime.Agent {
-	config := a.Config
+	config, meter := a.Config, a.meter()
+	library := a.useServer(meter)
 	agent := &runtime.Agent{
 		ID: id, Character: runtime.NewCharacter(a.Journal, a.persona), Persona: opening(a.Config, a.persona), Skills: a.Skills.Prompt, Zone: config.Location,
 		MaxIterations: config.MaxToolIterations, RecallChars: config.RecallChars,
-		Tools: a.tools(), Sources: []tools.Source{tools.Exec(a.Sandbox), a.MCP},
+		Tools: a.tools(library), Sources: []tools.Source{tools.Exec(a.Sandbox), a.MCP},
 		Policy: config.Policy, ReadOnly: config.Mode == configs.ReadOnly, NoRecall: !config.Memory.Recall, Pinned: config.Memory.Pinned,
-		Journal: a.Journal, Window: window.New(a.Journal, a.windows), Memory: a.Memory, Library: a.Library, Sandbox: a.Sandbox,
-		Meter: a.meter(), Probe: telemetry.New(config.Telemetry, string(a.Account), string(id), a.Log), Log: a.Log,
+		Journal: a.Journal, Window: window.New(a.Journal, a.windows), Memory: a.Memory, Library: library, Sandbox: a.Sandbox,
+		Meter: meter, Probe: telemetry.New(config.Telemetry, string(a.Account), string(id), a.Log), Log: a.Log,
 	}
 	if len(config.Model.Credentials) > 0 {
 		agent.Model = llm.Watched(config.Model, a.Log, agent.Probe)
@@ -55,9 +57,9 @@ func (a *App) meter() *budget.Meter {
 }
 
 // tools are those that are always on offer, in the order that the model sees.
-func (a *App) tools() []tools.Tool {
+func (a *App) tools(library memoryclient.Library) []tools.Tool {
 	config, pages := a.Config, web.New(web.Options{})
-	all := append([]tools.Tool{tools.Search(a.Memory, a.Library, config.RecallChars)}, tools.Browse(a.Library)...)
+	all := append([]tools.Tool{tools.Search(a.Memory, library, config.RecallChars)}, tools.Browse(library)...)
 	all = append(all, tools.AddResource(a.Resources, a.Sandbox, pages))
 	if config.Memory.Sync {
 		all = append(all, tools.Commit(func(ctx context.Context, upTo identity.MessageID) error {
@@ -84,7 +86,7 @@ func (a *App) newDistiller() *distil.Distiller {
 		return nil
 	}
 	return &distil.Distiller{
-		Agent: a.Agent.ID, Model: a.Agent.Model, Journal: a.Journal, Library: a.Library,
+		Agent: a.Agent.ID, Model: a.Agent.Model, Journal: a.Journal, Library: a.Library, Leaves: a.sendsToServer,
 		Every: a.Config.Memory.Every, OnRequest: a.Config.Memory.OnRequest, Zone: a.Config.Location, Meter: a.Agent.Meter, Log: a.Log,
 	}
 }
@@ -96,9 +98,11 @@ func (a *App) distilNow() {
 }
 
 func (a *App) wakeDistiller() {
-	select {
-	case a.distilling <- struct{}{}:
-	default:
+	for _, worker := range []chan struct{}{a.distilling, a.syncing} {
+		select {
+		case worker <- struct{}{}:
+		default:
+		}
 	}
 }
 

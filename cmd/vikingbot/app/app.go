@@ -15,6 +15,7 @@ import (
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 	"vikingbot/memoryclient/local"
+	"vikingbot/memoryclient/openviking"
 	"vikingbot/memoryclient/resource"
 	"vikingbot/runtime"
 	"vikingbot/runtime/distil"
@@ -35,16 +36,18 @@ type App struct {
 	Resources *resource.Keeper
 	// Distiller is nil where nothing is distilled.
 	Distiller *distil.Distiller
-	Sandbox   *sandbox.Sandbox
-	Skills    *skills.Shelf
-	MCP       *mcp.Client
-	Agent     *runtime.Agent
-	Gateway   *gateway.Gateway
-	Logins    []gateway.Login
-	Log       *slog.Logger
+	// Syncer is nil unless memory is kept on an OpenViking server.
+	Syncer  *openviking.Syncer
+	Sandbox *sandbox.Sandbox
+	Skills  *skills.Shelf
+	MCP     *mcp.Client
+	Agent   *runtime.Agent
+	Gateway *gateway.Gateway
+	Logins  []gateway.Login
+	Log     *slog.Logger
 
-	persona    configs.Persona
-	distilling chan struct{}
+	persona             configs.Persona
+	distilling, syncing chan struct{}
 }
 
 func (in *Installation) newApp(config *configs.Config, log *slog.Logger) (*App, error) {
@@ -65,7 +68,7 @@ func (in *Installation) newApp(config *configs.Config, log *slog.Logger) (*App, 
 	a.Agent = a.newAgent(identity.AgentID(agent))
 	options := gateway.Options{Config: config, Agent: a.Agent, Logins: a.Logins, Observe: a.Memory.Observe, Forget: a.forgetRoom, Log: log}
 	options.Leases, options.Limits = in.leases, in.limits
-	if a.Distiller = a.newDistiller(); a.Distiller != nil {
+	if a.Distiller = a.newDistiller(); a.Distiller != nil || a.Syncer != nil && config.Memory.Sync {
 		a.distilling, options.Distil = make(chan struct{}, 1), a.distilNow
 		if in.crew != nil {
 			in.crew.Listen(a.lease("distilling"), func([]byte) { a.wakeDistiller() })
@@ -122,6 +125,9 @@ func (a *App) run(ctx context.Context) error {
 	lead("schedules", a.newScheduler().Run)
 	if a.Distiller != nil {
 		lead("distilling", func(ctx context.Context) { a.Distiller.Run(ctx, a.distilling) })
+	}
+	if a.Syncer != nil {
+		background.Go(func() { a.Syncer.Run(ctx, a.syncing) })
 	}
 	return a.Gateway.Run(ctx)
 }

@@ -8,6 +8,7 @@ import (
 	"vikingbot/gateway/console"
 	"vikingbot/gateway/mcp"
 	"vikingbot/gateway/ovapi"
+	"vikingbot/gateway/upstream"
 	"vikingbot/internal/web"
 )
 
@@ -35,5 +36,5 @@ func (in *Installation) Handler(version string) http.Handler {
 	mux.Handle(mcp.Path+"/", coding)
 	mux.Handle(console.Root, in.console(guard, version))
 	in.mountWatch(mux, guard)
-	return mux
+	return upstream.Wrap(guard, mux)
 }

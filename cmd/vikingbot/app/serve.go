@@ -149,6 +149,7 @@ func (a *App) runAt(ctx context.Context, url string, ready func(Endpoint)) error
 	}
 	defer withdraw()
 	ready(endpoint)
+	a.reportReady()
 	return a.Run(ctx)
 }
 
