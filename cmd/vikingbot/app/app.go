@@ -127,7 +127,7 @@ func (a *App) run(ctx context.Context) error {
 		lead("distilling", func(ctx context.Context) { a.Distiller.Run(ctx, a.distilling) })
 	}
 	if a.Syncer != nil {
-		background.Go(func() { a.Syncer.Run(ctx, a.syncing) })
+		lead("syncing", func(ctx context.Context) { a.Syncer.Run(ctx, a.syncing) })
 	}
 	return a.Gateway.Run(ctx)
 }

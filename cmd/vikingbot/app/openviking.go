@@ -17,7 +17,7 @@ import (
 // server behind it if it has one. It then makes the Syncer too.
 func (a *App) useServer(meter openviking.Meter) memoryclient.Library {
 	o := a.Config.OpenViking
-	if o == nil || !o.Remembers {
+	if o == nil || !o.Remembers || a.Account.IsPlayground() {
 		return a.Library
 	}
 	client := openviking.NewClient(*o)
