@@ -2,17 +2,12 @@ package gateway_test
 
 import (
 	"fmt"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"vikingbot/channels"
 	"vikingbot/cmd/vikingbot/app/apptest"
@@ -22,6 +17,7 @@ import (
 	"vikingbot/internal/journal"
 	"vikingbot/internal/standin"
 	"vikingbot/internal/standin/modeltest"
+	"vikingbot/internal/standin/redistest"
 )
 
 func TestAnHTTPUserLinksWithTelegramAndErasesBoth(t *testing.T) {
@@ -59,23 +55,9 @@ func TestAnHTTPUserLinksWithTelegramAndErasesBoth(t *testing.T) {
 }
 
 func TestErasingEmptiesRedisAndHasTheRestDistilledAgain(t *testing.T) {
-	address := standin.FreeAddress(t)
-	server := exec.CommandContext(t.Context(), standin.Program(t, "redis-server"), "--bind", "127.0.0.1", "--port", strconv.Itoa(address.Port), "--save", "", "--dir", t.TempDir())
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = server.Wait() }) // it is killed as the test ends
-	standin.Await(t, "Redis", func() bool {
-		conn, err := net.Dial("tcp", address.String())
-		return err == nil && conn.Close() == nil
-	})
-	client := redis.NewClient(&redis.Options{Addr: address.String()})
-	defer client.Close()
-	cached := func() (all string) {
-		for _, key := range client.Keys(t.Context(), "*").Val() {
-			all += client.Get(t.Context(), key).Val()
-		}
-		return all
+	server := redistest.New(t)
+	cached := func() string {
+		return server.Do("EVAL", `local all = '' for _, key in ipairs(redis.call('KEYS', '*')) do all = all .. redis.call('GET', key) end return all`, 0)
 	}
 	// Each memory is of the second message, but repeats all that the model saw.
 	marks := regexp.MustCompile(`(zq|kept)word`)
@@ -83,7 +65,7 @@ func TestErasingEmptiesRedisAndHasTheRestDistilledAgain(t *testing.T) {
 		seen := strings.Join(marks.FindAllString(r.Last(), -1), " ")
 		return modeltest.Reply{Text: `{"patches":[{"op":"add","type":"event","name":"n","abstract":"learnt ` + seen + `","cites":[2]}]}`}
 	})
-	b := apptest.Open(t, apptest.WriteSettings(t, model, apptest.Object{"redis": apptest.Object{"url": "redis://" + address.String()}}))
+	b := apptest.Open(t, apptest.WriteSettings(t, model, apptest.Object{"redis": apptest.Object{"url": server.URL}}))
 	room := channels.Room{Alias: identity.Alias{Realm: gateway.Groups, ID: "r0"}}
 	for i, text := range []string{"zqword", "keptword"} {
 		from := channels.Person{Alias: identity.Alias{Realm: "import.r0", ID: fmt.Sprint("s", i)}}

@@ -1,12 +1,10 @@
 package replica
 
 import (
-	"context"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"github.com/redis/go-redis/v9"
 
 	"vikingbot/internal/redislink"
 )
@@ -52,12 +50,10 @@ func (p *inProcess) set(key string, by, to time.Duration) time.Duration {
 }
 
 // A key's time to live is its timer, by the server's clock.
-var setTimer = sync.OnceValue(func() *redis.Script {
-	return redis.NewScript(`
-		local left = math.max(math.max(redis.call('PTTL', KEYS[1]), 0) + ARGV[1], tonumber(ARGV[2]))
-		if ARGV[1] + ARGV[2] > 0 then redis.call('SET', KEYS[1], '', 'PX', left) end
-		return left`)
-})
+const setTimer = `
+	local left = math.max(math.max(redis.call('PTTL', KEYS[1]), 0) + ARGV[1], tonumber(ARGV[2]))
+	if ARGV[1] + ARGV[2] > 0 then redis.call('SET', KEYS[1], '', 'PX', left) end
+	return left`
 
 type onRedis struct {
 	link *redislink.Link
@@ -77,10 +73,6 @@ func (r onRedis) Raise(key string, to time.Duration) time.Duration {
 }
 
 func (r onRedis) set(key string, by, to time.Duration) time.Duration {
-	var left int64
-	r.link.Call(func(ctx context.Context, client *redis.Client) (err error) {
-		left, err = setTimer().Run(ctx, client, []string{r.link.Key("timer:" + key)}, by.Milliseconds(), to.Milliseconds()).Int64()
-		return err
-	})
+	left, _ := r.link.Do("EVAL", setTimer, 1, r.link.Key("timer:"+key), by.Milliseconds(), to.Milliseconds()).(int64)
 	return time.Duration(left) * time.Millisecond
 }

@@ -2,11 +2,8 @@ package replica
 
 import (
 	"context"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
 
 const (
@@ -38,35 +35,40 @@ func (c *Crew) listen(ctx context.Context) {
 // Tell sends news to another replica, and reports whether that one is listening.
 // Any news may be lost, so it must say nothing that the database does not.
 func (c *Crew) Tell(to Address, topic string, news []byte) bool {
-	var listeners int64
-	return c.Redis.Call(func(ctx context.Context, client *redis.Client) (err error) {
-		listeners, err = client.Publish(ctx, c.inbox(to), string(c.address)+"\n"+topic+"\n"+string(news)).Result()
-		return err
-	}) && listeners > 0
+	if c.Redis == nil {
+		return false
+	}
+	listeners, _ := c.Redis.Do("PUBLISH", c.inbox(to), string(c.address)+"\n"+topic+"\n"+string(news)).(int64)
+	return listeners > 0
 }
 
 // TellAll is Tell for every other replica.
 func (c *Crew) TellAll(topic string, news []byte) { c.Tell(everyone, topic, news) }
 
+// share takes an address, its part, how long that lasts, and the addresses to sum.
+const share = `
+	if ARGV[2] == '0' then
+		redis.call('HDEL', KEYS[1], ARGV[1])
+	else
+		redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+		redis.call('EXPIRE', KEYS[1], ARGV[3])
+	end
+	local sum = 0
+	for i = 4, #ARGV do sum = sum + (redis.call('HGET', KEYS[1], ARGV[i]) or 0) end
+	return sum`
+
 // Share posts this replica's part of a sum, and returns what the others' come
 // to. Without Redis, that is zero.
 func (c *Crew) Share(name string, own int64) (others int64) {
-	c.Redis.Call(func(ctx context.Context, client *redis.Client) error {
-		key, commands := c.Redis.Key("sum:"+name), client.Pipeline()
-		if own == 0 {
-			commands.HDel(ctx, key, string(c.address))
-		} else {
-			commands.HSet(ctx, key, string(c.address), own)
-			commands.Expire(ctx, key, shareLasts)
+	if c.Redis == nil {
+		return 0
+	}
+	args := []any{share, 1, c.Redis.Key("sum:" + name), string(c.address), own, int(shareLasts.Seconds())}
+	for _, m := range c.known() {
+		if Address(m.Address) != c.address {
+			args = append(args, m.Address)
 		}
-		parts := commands.HGetAll(ctx, key)
-		_, err := commands.Exec(ctx)
-		for _, m := range c.known() {
-			if part, _ := strconv.ParseInt(parts.Val()[m.Address], 10, 64); Address(m.Address) != c.address {
-				others += part
-			}
-		}
-		return err
-	})
+	}
+	others, _ = c.Redis.Do("EVAL", args...).(int64)
 	return others
 }

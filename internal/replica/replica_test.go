@@ -69,7 +69,7 @@ func TestLeasesAmongReplicas(t *testing.T) {
 	}
 	t.Run("with Redis, which is flushed", func(t *testing.T) {
 		redis := redistest.New(t)
-		conform(t, on(t, redistest.Link(t, redis.URL, "a")), func() { must(t, redis.Do("FLUSHALL").Err()) })
+		conform(t, on(t, redistest.Link(t, redis.URL, "a")), func() { redis.Do("FLUSHALL") })
 	})
 	t.Run("with Redis away", func(t *testing.T) {
 		conform(t, on(t, redistest.Link(t, "redis://"+standin.FreeAddress(t).String(), "a")), func() {})
@@ -253,7 +253,7 @@ func TestLimits(t *testing.T) {
 		a := replica.LimitsOnRedis(link)
 		conform(t, a, replica.LimitsOnRedis(link))
 		near(t, replica.LimitsOnRedis(redistest.Link(t, server.URL, "b")).Raise("key", 0), 0)
-		must(t, server.Do("FLUSHALL").Err())
+		server.Do("FLUSHALL")
 		near(t, a.Raise("key", 0), 3*time.Hour)
 	})
 	t.Run("with Redis away", func(t *testing.T) {

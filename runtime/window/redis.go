@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"vikingbot/identity"
 	"vikingbot/internal/redislink"
 )
@@ -25,26 +23,16 @@ func (r onRedis) key(c identity.Conversation) string {
 }
 
 func (r onRedis) Get(_ context.Context, c identity.Conversation) (s Snapshot) {
-	r.link.Call(func(ctx context.Context, client *redis.Client) error {
-		data, err := client.Get(ctx, r.key(c)).Bytes()
-		if err == nil && json.Unmarshal(data, &s) != nil {
-			s = Snapshot{}
-		}
-		return err
-	})
+	if data, ok := r.link.Do("GET", r.key(c)).([]byte); !ok || json.Unmarshal(data, &s) != nil {
+		return Snapshot{}
+	}
 	return s
 }
 
 func (r onRedis) Put(_ context.Context, c identity.Conversation, s Snapshot) {
-	r.link.Call(func(ctx context.Context, client *redis.Client) error {
-		data, err := json.Marshal(s)
-		if err != nil {
-			return err
-		}
-		return client.Set(ctx, r.key(c), data, redisLifetime).Err()
-	})
+	if data, err := json.Marshal(s); err == nil {
+		r.link.Do("SET", r.key(c), data, "EX", int(redisLifetime.Seconds()))
+	}
 }
 
-func (r onRedis) Drop(_ context.Context, c identity.Conversation) {
-	r.link.Call(func(ctx context.Context, client *redis.Client) error { return client.Del(ctx, r.key(c)).Err() })
-}
+func (r onRedis) Drop(_ context.Context, c identity.Conversation) { r.link.Do("DEL", r.key(c)) }

@@ -43,7 +43,7 @@ func TestRedis(t *testing.T) {
 	}
 	t.Run("kept", func(t *testing.T) { conform(t, onRedis(t, server.URL, "c"), func() {}) })
 	t.Run("flushed", func(t *testing.T) {
-		conform(t, onRedis(t, server.URL, "d"), func() { must(t, server.Do("FLUSHALL").Err()) })
+		conform(t, onRedis(t, server.URL, "d"), func() { server.Do("FLUSHALL") })
 	})
 }
 

@@ -2,14 +2,13 @@
 package redistest
 
 import (
-	"context"
 	"log/slog"
 	"net"
 	"os/exec"
 	"strconv"
 	"testing"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/gomodule/redigo/redis"
 
 	"vikingbot/internal/redislink"
 	"vikingbot/internal/standin"
@@ -42,7 +41,10 @@ func (s *Server) Start() {
 	if err := s.process.Start(); err != nil {
 		s.tb.Fatal(err)
 	}
-	standin.Await(s.tb, "Redis", func() bool { return s.Do("PING").Err() == nil })
+	standin.Await(s.tb, "Redis", func() bool {
+		_, err := s.do("PING")
+		return err == nil
+	})
 }
 
 // Stop kills the server.
@@ -53,11 +55,24 @@ func (s *Server) Stop() {
 	s.process = nil
 }
 
-// Do runs one command, such as FLUSHALL.
-func (s *Server) Do(command ...any) *redis.Cmd {
-	client := redis.NewClient(&redis.Options{Addr: s.address.String(), MaxRetries: -1, DialerRetries: 1})
-	defer client.Close()
-	return client.Do(context.Background(), command...)
+// Do runs one command, such as FLUSHALL, and returns its reply if that is text.
+func (s *Server) Do(command string, args ...any) string {
+	s.tb.Helper()
+	reply, err := s.do(command, args...)
+	if err != nil {
+		s.tb.Fatal(err)
+	}
+	text, _ := redis.String(reply, nil)
+	return text
+}
+
+func (s *Server) do(command string, args ...any) (any, error) {
+	conn, err := redis.Dial("tcp", s.address.String())
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return conn.Do(command, args...)
 }
 
 // Link returns an installation's link to a URL, which lasts as long as the test.

@@ -59,7 +59,7 @@ func BenchmarkReply(b *testing.B) {
 			must(b, err)
 			read := func() map[string]float64 {
 				info := func(name string) string {
-					return regexp.MustCompile(name + `:(\d+)`).FindStringSubmatch(redis.Do("INFO").String())[1]
+					return regexp.MustCompile(name + `:(\d+)`).FindStringSubmatch(redis.Do("INFO"))[1]
 				}
 				commands, _ := strconv.ParseFloat(info("total_commands_processed"), 64)
 				size, err := db.Size()

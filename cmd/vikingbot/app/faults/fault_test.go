@@ -121,7 +121,7 @@ type fault struct {
 // faults starts with one of each kind.
 func (c *cluster) faults() []fault {
 	return []fault{
-		{"flush Redis", func() { must(c.tb, c.redis.Do("FLUSHALL").Err()) }},
+		{"flush Redis", func() { c.redis.Do("FLUSHALL") }},
 		{"kill the connected replica", func() { c.kill(true) }},
 		{"restart Redis", func() { c.redis.Stop(); c.redis.Start() }},
 		{"pause another replica", func() { c.pause(false, takeoverTakes) }},
