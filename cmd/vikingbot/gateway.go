@@ -60,6 +60,7 @@ func serve(ctx context.Context, a *app.App, ready func(app.Endpoint)) error {
 
 // announce tells an operator what they need, at start-up and after a reload.
 func announce(first *app.App, endpoint app.Endpoint, reloaded bool) {
+	slog.SetDefault(first.Log) // for what libraries log
 	var codes strings.Builder
 	for _, a := range first.Agents {
 		code, err := a.Gateway.AdminCode()

@@ -77,10 +77,9 @@ func (s shell) useFormat(model *modeltest.Server) {
 	s.holds(s.run("key", "--json"), `"ann"`)
 	greeting, _ := s.gateway()
 	s.holds(s.run("chat", "-m", "Read the note"), "locker 17")
-	if !slices.ContainsFunc(model.Requests(), func(r modeltest.Request) bool {
-		return strings.Contains(r.System, "Speak in rhyme.") && strings.Contains(r.Prompt(), "Write a note")
-	}) {
-		s.Error("the persona or the session is lost")
+	s.holds(s.call(listeningAt(greeting)+"/bot/v1/sessions/cli", "", ""), "Write a note")
+	if !slices.ContainsFunc(model.Requests(), func(r modeltest.Request) bool { return strings.Contains(r.System, "Speak in rhyme.") }) {
+		s.Error("the persona is lost")
 	}
 	standin.Await(s, "the unfinished turn to end", func() bool {
 		return strings.Contains(s.call(listeningAt(greeting)+"/bot/v1/sessions/cron", "", ""), "Here at last.")

@@ -141,6 +141,8 @@ func (s *Service) prepare(ctx context.Context, old *generation) (*generation, er
 	config, err := s.Load()
 	if err != nil {
 		return nil, err
+	} else if config.Path != old.Config.Path && config.Path == "" { // the defaults would drop every channel
+		return nil, fmt.Errorf("%s is gone", old.Config.Path)
 	} else if fixed := fixedChanges(old.Config, config); len(fixed) > 0 {
 		return nil, fmt.Errorf("a change to %s needs a restart", strings.Join(fixed, " or "))
 	}
