@@ -105,6 +105,27 @@ func TestAHookFailsOpen(t *testing.T) {
 	}
 }
 
+// Status 2 blocks a prompt, and is that of a crash or of another program named vikingbot.
+func TestThePluginsCommandsRunAndNeverBlock(t *testing.T) {
+	hooks, err := os.ReadFile("../../deploy/claude-code/hooks/hooks.json")
+	var commands []string
+	for _, found := range regexp.MustCompile(`"command": "(.*?)"`).FindAllSubmatch(hooks, -1) {
+		commands = append(commands, string(found[1]))
+	}
+	if err != nil || len(commands) == 0 {
+		t.Fatal("no commands:", err)
+	}
+	for _, command := range slices.Compact(slices.Sorted(slices.Values(commands))) {
+		for stand, want := range map[string]string{`"$0" "$@"`: "hook events", `echo crashed; return 2`: "crashed"} {
+			sh := exec.CommandContext(t.Context(), standin.Program(t, "sh"), "-c", "vikingbot() { "+stand+"; }; "+command, os.Args[0])
+			sh.Env = newShell(t, "").command().Env
+			if out, err := sh.CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
+				t.Errorf("%s: %v: %s", command, err, out)
+			}
+		}
+	}
+}
+
 func TestClaudeCodeAcceptsThePlugin(t *testing.T) {
 	claude := standin.Program(t, "claude")
 	for _, dir := range []string{"../..", "../../deploy/claude-code"} {
@@ -139,13 +160,21 @@ func BenchmarkHook(b *testing.B) {
 		hook.Env = []string{asCommand + "=1", "HOME=" + home, "VIKINGBOT_URL=" + address, "VIKINGBOT_API_KEY=" + key}
 		hook.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s","transcript_path":%q,"source":"compact","prompt":"w30 w700 w4000"}`, event, transcript))
 		out, err := hook.CombinedOutput()
-		if err != nil || len(flags) > 0 && strings.HasPrefix(string(out), "vikingbot:") {
+		if err != nil {
 			b.Fatalf("%v: %s", err, out)
 		}
 		return hook.ProcessState.UserTime() + hook.ProcessState.SystemTime(), strings.HasPrefix(string(out), "vikingbot:")
 	}
-	run("Stop", "--background")
-	run("UserPromptSubmit", "--background")
+	// The first capture of so long a session may take more than one hook.
+	for _, event := range []string{"Stop", "UserPromptSubmit"} {
+		for tries := 0; ; tries++ {
+			if _, missed := run(event, "--background"); !missed {
+				break
+			} else if tries == 10 {
+				b.Fatal(event, "keeps failing")
+			}
+		}
+	}
 	for _, event := range []string{"UserPromptSubmit", "SessionStart", "SessionEnd"} {
 		b.Run(event, func(b *testing.B) {
 			var times []time.Duration
