@@ -138,7 +138,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 			background.Go(func() { g.leases.Lead(ctx, l.lease(), l.supervise) })
 		}
 	}
-	background.Go(func() { g.lead(ctx, "scrubbing", g.scrub) })
+	background.Go(func() { g.leases.Lead(ctx, "scrubbing", g.scrub) }) // one agent does it for all
 	background.Go(func() { g.lead(ctx, "petitions", g.heed) })
 	background.Go(func() { g.lead(ctx, "retention", g.retain) })
 	background.Go(func() { g.lead(ctx, "traffic", g.countTraffic) })

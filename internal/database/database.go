@@ -80,9 +80,9 @@ func migrate(ctx context.Context, dialect goose.Dialect, pool *sql.DB, steps fs.
 var ErrUnreachable = errors.New("the database is unreachable")
 
 // Passing reports whether an error is the storage's, such as a full disk or a
-// restart, so that the same step may succeed later.
+// restart, so that the same step may succeed later or on another replica.
 func Passing(err error) bool {
-	return errors.Is(err, ErrUnreachable) || passingOnSQLite(err) || passingOnPostgres(err)
+	return errors.Is(err, ErrUnreachable) || errors.Is(err, ErrFenced) || passingOnSQLite(err) || passingOnPostgres(err)
 }
 
 // Shared reports whether the database is on a server, which replicas can share.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -106,7 +107,7 @@ func TestCutConnectionsNeitherLoseNorRepeatAWrite(t *testing.T) {
 	var mu sync.Mutex
 	var dice *rand.Rand
 	var cuts int
-	db := connect(t, databasetest.Relay(t, address, func([]byte) databasetest.Fate {
+	db := connect(t, databasetest.Relay(t, address, func(net.Addr, []byte) databasetest.Fate {
 		mu.Lock()
 		defer mu.Unlock()
 		if dice == nil || dice.IntN(12) > 0 {
@@ -173,6 +174,15 @@ func TestAStalledTransactionIsEndedAndRunAgain(t *testing.T) {
 	}))
 	if got := column[int](t, other, "SELECT message FROM forgotten ORDER BY message"); !slices.Equal(got, []int{0, 1}) {
 		t.Errorf("stored %v", got)
+	}
+}
+
+func TestThePlannerKeepsNoWords(t *testing.T) {
+	db := connect(t, databasetest.PostgresURL(t, t.TempDir()))
+	do(t, db, "INSERT INTO reasons VALUES (1, 'zanzibar'), (2, 'zanzibar')")
+	must(t, db.Compact(t.Context()))
+	if got := column[string](t, db, "SELECT attname::text FROM pg_stats WHERE schemaname = current_schema() AND tablename = 'reasons'"); !slices.Equal(got, []string{"message"}) {
+		t.Errorf("it has sampled %q", got)
 	}
 }
 

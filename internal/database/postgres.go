@@ -226,13 +226,22 @@ func (q patient) query(query string, args []any) (rows, error) {
 const ourTables = ` FROM pg_class t WHERE t.relkind = 'r' AND pg_has_role(t.relowner, 'USAGE')
 	AND t.relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'installation'::regclass)`
 
+// outlast waits, for up to five seconds, for the transactions that began earlier.
+// A vacuum keeps the old rows that any of them could still see.
+const outlast = `DO $$ BEGIN FOR i IN 1..250 LOOP
+	PERFORM pg_stat_clear_snapshot();
+	EXIT WHEN NOT EXISTS (SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'
+		AND xact_start < now() AND pid <> pg_backend_pid());
+	PERFORM pg_sleep(0.02);
+END LOOP; END $$`
+
 func (p *postgres) compact(ctx context.Context) error {
 	commands, err := All(p, Value[string], "SELECT format('VACUUM (FULL %s, ANALYZE) %s', (pg_total_relation_size(t.oid) <= $1)::text, t.oid::regclass)"+ourTables, maxRewrite)
 	if err != nil {
 		return err
 	}
 	// Whoever needs a table waits behind our wait for it.
-	return p.apart(ctx, "SET lock_timeout = '1s'", func(conn *pgx.Conn) (err error) {
+	return p.apart(ctx, outlast+"; SET lock_timeout = '1s'", func(conn *pgx.Conn) (err error) {
 		for i := 0; i < len(commands) && err == nil; i++ {
 			_, err = conn.Exec(ctx, commands[i])
 		}

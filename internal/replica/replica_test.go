@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -143,7 +144,7 @@ func TestASilentReplicaIsFencedAndReplaced(t *testing.T) {
 	const beat = 200 * time.Millisecond
 	url := databasetest.PostgresURL(t, t.TempDir())
 	var cable sync.RWMutex
-	cutOff := newCrew(t, databasetest.Relay(t, url, func([]byte) databasetest.Fate {
+	cutOff := newCrew(t, databasetest.Relay(t, url, func(net.Addr, []byte) databasetest.Fate {
 		cable.RLock()
 		defer cable.RUnlock()
 		return databasetest.Passed

@@ -26,7 +26,7 @@ const (
 
 // Relay returns a URL that leads to the same database by TCP on loopback,
 // with fate asked about each thing that a client sends.
-func Relay(tb testing.TB, address string, fate func(sent []byte) Fate) string {
+func Relay(tb testing.TB, address string, fate func(client net.Addr, sent []byte) Fate) string {
 	tb.Helper()
 	target, err := url.Parse(address)
 	must(tb, err)
@@ -47,7 +47,7 @@ func Relay(tb testing.TB, address string, fate func(sent []byte) Fate) string {
 	return target.String()
 }
 
-func relay(client net.Conn, socket string, fate func([]byte) Fate) {
+func relay(client net.Conn, socket string, fate func(net.Addr, []byte) Fate) {
 	defer client.Close()
 	server, err := net.Dial("unix", socket)
 	if err != nil {
@@ -60,7 +60,7 @@ func relay(client net.Conn, socket string, fate func([]byte) Fate) {
 		if err != nil {
 			return
 		}
-		dealt := fate(buffer[:n])
+		dealt := fate(client.RemoteAddr(), buffer[:n])
 		if dealt != Passed {
 			_ = client.Close()
 		}
