@@ -75,8 +75,8 @@ func (r Reader) Backlogs() ([]Backlog, error) {
 		err = row.Scan(&b.Queue.Room, &b.Queue.Lane, &b.Turns, &due)
 		b.Due = fromMillis(due)
 		return b, err
-	}, `SELECT t.room, t.lane, COUNT(*), MIN(t.due) FROM turns t WHERE t.state < 2 AND t.agent = $2 AND (SELECT account FROM rooms WHERE id = t.room) = $1
-		GROUP BY t.room, t.lane ORDER BY MIN(t.id)`, r.account, r.agent)
+	}, `SELECT t.room, t.lane, COUNT(*), MIN(t.due) FROM turns t WHERE t.state < 2 AND t.agent = $2
+		GROUP BY t.room, t.lane HAVING (SELECT account FROM rooms WHERE id = t.room) = $1 ORDER BY MIN(t.id)`, r.account, r.agent)
 }
 
 // Halted returns those of ids that have ended or been put off, in no stated order.

@@ -47,7 +47,7 @@ func WriteSettings(tb testing.TB, model *modeltest.Server, bot Object) (path str
 		section["agents"] = Object{"provider": "openai", "model": "scripted", "api_key": "test-key", "api_base": model.URL}
 	}
 	dir := tb.TempDir()
-	if url := databasetest.URL(tb, dir); url != "" {
+	if url := databasetest.URL(tb, filepath.Join(dir, "bot")); url != "" {
 		section["database"] = Object{"url": url}
 	}
 	maps.Copy(section, bot)
