@@ -307,7 +307,7 @@ func TestF31BadFilesNameThePlaceAndTheProblem(t *testing.T) {
 		{"bot:\n  channels: [{type: telgram}]", `:2:21: bot.channels[0].type: must be one of telegram, `},
 		{"bot:\n  channels: [{type: slack, pacing: SECRET}]", `:2:36: bot.channels[0].pacing: must be true or false`},
 		{"bot:\n  channels: [{type: slack, allow_from: ['1,2']}]", `:2:41: bot.channels[0].allow_from[0]: must be one ID`},
-		{"bot:\n  channels: [{type: slack, dm: {enabled: false}}]", `:2:15: bot.channels[0]: `},
+		{"bot:\n  channels: [{type: slack, allow_from: [U1], dm: {policy: allowlist, allow_from: [U2]}}]", `:2:15: bot.channels[0]: `},
 		{"bot:\n  channels:\n  - {type: telegram, token: '1:SECRET'}\n  - {type: telegram, token: '1:SECRET'}", `:4:6: bot.channels[1]: is the same bot as bot.channels[0]`},
 		{"\n", ` is empty`},
 		{"bot:\n  admins:\n  - @SECRET", `:3:5: not valid YAML: a reserved character`},

@@ -69,7 +69,6 @@ type serverSection struct {
 	Host     string `conf:"host"`
 	Port     int    `conf:"port"`
 	AuthMode string `conf:"auth_mode"`
-	RootKey  string `conf:"root_api_key"`
 }
 
 // managedURL is where `openviking-server --with-bot` tells its child that it listens.
@@ -87,6 +86,13 @@ func (d *decoder) openViking(s ovServerSection, own *node) *OpenViking {
 			d.note("bot.ov_server", "of the recall limits, only memory_recall_max_chars applies without an OpenViking server")
 		}
 		return nil
+	}
+	// The bot may be started without the variables that the server has.
+	for _, key := range []string{"host", "port", "auth_mode"} {
+		if _, unset := expand(cmp.Or(own.get(key), new(node)).text); unset != "" && s.URL == "" {
+			d.note(join("server", key), "needs the environment variable "+unset+", so the OpenViking server is not used")
+			return nil
+		}
 	}
 	o := &OpenViking{URL: s.URL, Account: s.Account, User: s.User, Remembers: true, SharesExperiences: s.SharesExperiences, Limits: s.RecallLimits}
 	if o.Key, o.keyDecides = s.Key, s.Key != "" && s.KeyType != "root"; s.Key != "" {
@@ -111,7 +117,7 @@ func (d *decoder) openViking(s ovServerSection, own *node) *OpenViking {
 
 func (d *decoder) inherit(o *OpenViking, own *node) {
 	var s serverSection
-	d.decode(own.filter(true, []string{"host", "port", "auth_mode", "root_api_key"}), "server", "", &s)
+	d.decode(own.filter(true, []string{"host", "port", "auth_mode"}), "server", "", &s)
 	d.require(s.Port <= 65535, "server.port", errPort.Error())
 	host := strings.Trim(s.Host, "[]")
 	if ip, _ := netip.ParseAddr(host); ip == netip.IPv6Unspecified() {
@@ -121,12 +127,13 @@ func (d *decoder) inherit(o *OpenViking, own *node) {
 	}
 	o.URL, o.Inherited = "http://"+net.JoinHostPort(host, strconv.Itoa(cmp.Or(s.Port, 1933))), true
 	d.require(isURL(o.URL, "http") && !strings.ContainsAny(host, "/@"), "server.host", "must be a host's name or address")
-	switch mode := strings.ToLower(s.AuthMode); {
-	case mode == "dev", mode == "" && s.RootKey == "":
+	switch mode, rootKey := strings.ToLower(s.AuthMode), own.get("root_api_key"); {
+	case mode == "dev", mode == "" && rootKey.isEmpty():
 		o.keyDecides = false
 	case mode == "trusted":
-		if o.keyDecides = false; s.RootKey != "" {
-			o.Key, o.KeySource = s.RootKey, "server.root_api_key"
+		if o.keyDecides = false; !rootKey.isEmpty() {
+			o.KeySource = "server.root_api_key"
+			d.decode(rootKey, o.KeySource, "", &o.Key)
 		}
 	case o.Key == "":
 		o.Remembers = false
@@ -138,7 +145,7 @@ func (d *decoder) inherit(o *OpenViking, own *node) {
 
 // seatOnServer makes an agent its own user on the server, in its own account,
 // unless the settings name them. earlier are the agents before it.
-func (d *decoder) seatOnServer(c *Config, earlier []*Config) {
+func seatOnServer(c *Config, earlier []*Config) {
 	o := c.OpenViking
 	if o == nil {
 		return
@@ -161,7 +168,7 @@ func (d *decoder) seatOnServer(c *Config, earlier []*Config) {
 	})
 	if i >= 0 && o.Remembers {
 		o.Remembers = false
-		d.note("bot.ov_server", "would share "+earlier[i].ID()+"'s data on the server, so memory is kept in the bot's own database; "+
+		c.Notes = append(c.Notes, "bot.ov_server: would share "+earlier[i].ID()+"'s data on the server, so memory is kept in the bot's own database; "+
 			"give this agent its own api_key, or its own account_id and admin_user_id")
 	}
 }

@@ -18,7 +18,8 @@ func TestTheServerIsNamedOrInherited(t *testing.T) {
 		`{"server": {}}`: "http://127.0.0.1:1933 key= default/default true",
 		`{"server": {"host": "::", "port": 7, "workers": 2, "ports": 1}}`:                          "http://[::1]:7 key= default/default true",
 		`{"server": {"host": "0.0.0.0", "auth_mode": "trusted", "root_api_key": "r"}}`:             "http://127.0.0.1:1933 key=r default/default true",
-		`{"server": {"root_api_key": "r"}}`:                                                        "http://127.0.0.1:1933 key= default/default false",
+		`{"server": {"port": "${UNSET}"}}`:                                                         "",
+		`{"server": {"root_api_key": "${UNSET}"}}`:                                                 "http://127.0.0.1:1933 key= default/default false",
 		`{"server": {"root_api_key": "r"}, "bot": {"ovServer": {"apiKey": "u", "serverUrl": ""}}}`: "http://127.0.0.1:1933 key=u default/default true",
 		`{"server": {"auth_mode": "trusted", "root_api_key": "r"}, "bot": {"ovServer": {"serverUrl": "https://ov.example/", "accountId": "a", "adminUserId": "b"}}}`: "https://ov.example key= a/b true",
 	} {

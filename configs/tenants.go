@@ -84,7 +84,7 @@ func installation(root *node, fromEnvironment []Credential) (*Config, error) {
 		t, d := tenants[i], decoder{places: map[string]place{}}
 		c := d.config(root.with("bot", t.bot), fromEnvironment)
 		d.settleTenant(c, t)
-		d.seatOnServer(c, all)
+		seatOnServer(c, all)
 		for n, channel := range c.Channels {
 			if owner := owners[channel.ID]; channel.Enabled && !channel.IsAPI() {
 				d.require(owner == "", index("bot.channels", n), "is the same bot as one of "+owner+", and a channel has one agent")

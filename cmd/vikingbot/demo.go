@@ -27,7 +27,7 @@ func (demoCommand) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	defer os.RemoveAll(config.DataDir)
-	config.DatabaseURL, config.RedisURL, config.Mode, config.Embedding, config.Tools.MCP = "", "", configs.Normal, nil, nil
+	config.DatabaseURL, config.RedisURL, config.OpenViking, config.Mode, config.Embedding, config.Tools.MCP = "", "", nil, configs.Normal, nil, nil
 
 	return openPrivate(ctx, config, func(a *app.App) error {
 		fmt.Print("This morning in #team, the bot heard this and said nothing:\n\n")

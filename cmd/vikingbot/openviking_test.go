@@ -94,7 +94,7 @@ func TestWithARealOpenVikingServer(t *testing.T) {
 	// The server fronts the bot that it started.
 	keepsApart(through(server.URL, ""))
 	log, _ := os.ReadFile(filepath.Join(server.Data, "bot", "logs", "vikingbot.log"))
-	s.holds(string(log), "is listening on", "wants a user's key")
+	s.holds(string(log), "is listening on", "wants a user's key", "account=rival")
 
 	// A gateway of its own fronts the server, and keeps its memory there.
 	settings := func(key string) string {
@@ -106,7 +106,7 @@ func TestWithARealOpenVikingServer(t *testing.T) {
 	greeting, _ := s.gateway()
 	ov := through(regexp.MustCompile(`http://[\d.:]+`).FindString(greeting), token)
 	keepsApart(ov)
-	s.holds(ov("ada", "health"), "api_key", "acme", "ada")
+	s.holds(ov("ada", "health"), "API key", "acme", "ada")
 	server.Write(t, http.Header{"X-Api-Key": {keys["ada"]}}, "viking://user/ada/memories/entities/x/diary.md", "Dear diary.")
 	s.holds(ov("ada", "read", "viking://user/ada/memories/entities/x/diary.md"), "Dear diary.")
 	s.holds(ov("bob", "read", "viking://user/ada/memories/entities/x/diary.md"), "!Dear diary.")

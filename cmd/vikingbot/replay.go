@@ -124,7 +124,7 @@ func (c *evalEngageCommand) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	defer os.RemoveAll(config.DataDir)
-	config.DatabaseURL, config.RedisURL, config.Channels, config.Teams = "", "", nil, nil
+	config.DatabaseURL, config.RedisURL, config.OpenViking, config.Channels, config.Teams = "", "", nil, nil, nil
 	return open(ctx, config, g.logger(slog.LevelWarn), func(a *app.App) error { return c.print(eval.Unasked(ctx, a)) })
 }
 

@@ -69,6 +69,8 @@ func (f *front) identify(w http.ResponseWriter, r *http.Request, operator access
 	case err != nil:
 		return access.Caller{}, &access.Refusal{Status: http.StatusBadGateway, Detail: "Your key could not be checked: " + err.Error() + "."}
 	case seat == nil:
+		// A server that passes on a stream does not pass on why it was refused.
+		operator.Agent.Log.Warn("refused a user of an OpenViking account that no agent has; bot.ov_server.account_id names one", "account", id.Account)
 		return access.Caller{}, &access.Refusal{Status: http.StatusForbidden, Detail: "No agent serves the OpenViking account " + id.Account +
 			". The operator can name it as bot.ov_server.account_id, or give the bot a key of that account."}
 	}

@@ -111,15 +111,9 @@ func (o *office) must(err error) {
 	}
 }
 
-// holds checks that text has each of parts, and lacks those that start with "!".
 func (o *office) holds(text string, parts ...string) {
 	o.t.Helper()
-	for _, part := range parts {
-		if part, unwanted := strings.CutPrefix(part, "!"); strings.Contains(text, part) == unwanted {
-			at := max(strings.Index(text, part)-1500, 0)
-			o.t.Errorf("holding %q is %v of:\n%.3000s", part, unwanted, text[at:])
-		}
-	}
+	standin.Holds(o.t, text, parts...)
 }
 
 func (o *office) speak(s standin.Speech) identity.MessageKey {

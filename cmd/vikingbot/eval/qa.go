@@ -119,7 +119,7 @@ func QA(ctx context.Context, config configs.Config, quiz *Quiz, o QAOptions, log
 // isolated is config with nothing that reaches people, other machines' tools or shared state.
 func isolated(config configs.Config) configs.Config {
 	config.DatabaseURL, config.RedisURL, config.Channels, config.Teams, config.Tools, config.Budget = "", "", nil, nil, configs.Tools{}, configs.Budget{}
-	config.Memory.Recall, config.Memory.RetentionDays = true, 0
+	config.OpenViking, config.Memory.Recall, config.Memory.RetentionDays = nil, true, 0
 	if config.Mode == configs.Debug {
 		config.Mode = configs.Normal
 	}
