@@ -37,7 +37,7 @@ type command struct {
 	Data        string         `type:"path" placeholder:"DIR" help:"Where games and memories are kept. Default: werewolf/ beside the bot's data or, with --headless, nowhere."`
 	Port        uint16         `default:"1995" help:"The page's port on 127.0.0.1; 0 is any free one."`
 	Headless    bool           `help:"Play without the page, and report each group's win rate."`
-	Games       *int           `placeholder:"N" help:"How many games to play at once after starting. Default: 1 with --headless, else none."`
+	Games       *int           `placeholder:"N" help:"How many games to play on starting. Default: 1 with --headless, else none."`
 	JSON        bool           `help:"With --headless, report as one JSON object."`
 	Language    words.Language `enum:"en,zh" default:"en" help:"What the players speak in those games: en or zh."`
 	Seed        *uint64        `placeholder:"N" help:"Decides the deals. Default: a random one."`

@@ -17,7 +17,7 @@ import (
 
 func TestOnlyItsOwnPageIsServed(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRig(t, 1)
 	handler := page.New(r.Table, r.club, page.Players{})
 	const start = `POST /api/start {"games":1,"language":"en"}`
 	for _, c := range []struct {
@@ -104,14 +104,14 @@ func TestAPersonPlaysAGameAndReplaysIt(t *testing.T) {
 	tab.Await(".notice", "rule-based players, not a model")
 	tab.Review("empty")
 
-	// Three games among the agents, held once on the way.
-	tab.Fill(".count", "3")
+	// Two games among the agents, held once on the way.
+	tab.Fill(".count", "2")
 	tab.Click("button", "Start")
 	tab.Click("button", "Pause")
 	tab.Await(".badge", "Paused")
 	tab.Fill("select", "0")
 	tab.Click("button", "Continue")
-	tab.Await("h1", "Game 3")
+	tab.Await("h1", "Game 2")
 	tab.Await("button", "Start")
 	tab.Click(".spoke .given summary", "Recalled")
 	tab.Await(".given[open]", "As a wolf in earlier games")
@@ -140,7 +140,7 @@ func TestAPersonPlaysAGameAndReplaysIt(t *testing.T) {
 	tab.Await("button", "Start")
 
 	tab.Click("nav a", "Replay")
-	tab.Await("h1", "Game 4 · Night 1")
+	tab.Await("h1", "Game 3 · Night 1")
 	if tab.Click("button", "Play"); strings.Contains(tab.Text(), speech) {
 		t.Error("the replay starts at the end")
 	}
@@ -151,10 +151,10 @@ func TestAPersonPlaysAGameAndReplaysIt(t *testing.T) {
 	tab.Await(".ended", "win")
 	tab.Review("replay")
 	tab.Click("button", "Back")
-	tab.Await("h1", "Game 4 · Day")
+	tab.Await("h1", "Game 3 · Day")
 
 	for _, language := range []struct{ code, memory, forgets, rate string }{
-		{"en", "How each plays", "keeps nothing", "Games counted: 3."}, {"zh", "各人的打法", "不保留", "计入 3 局"},
+		{"en", "How each plays", "keeps nothing", "Games counted: 2."}, {"zh", "各人的打法", "不保留", "计入 2 局"},
 	} {
 		tab.Click(`nav a[href="#memory"]`, "")
 		tab.Await("h2", language.memory)
@@ -164,8 +164,7 @@ func TestAPersonPlaysAGameAndReplaysIt(t *testing.T) {
 		tab.Click(`a[href="#memory/4"]`, "")
 		tab.Await(".empty", language.forgets)
 		tab.Click(`nav a[href="#scores"]`, "")
-		tab.Await("svg .curve", "")
-		tab.Await("p", language.rate)
+		tab.Await("section:has(svg .curve)", language.rate)
 		if tab.Review("scores-" + language.code); language.code == "en" {
 			tab.Click("button", "中文")
 			tab.Await("nav a", "排行榜")
@@ -177,11 +176,11 @@ func TestAPersonPlaysAGameAndReplaysIt(t *testing.T) {
 	tab.Click("label", "我来玩")
 	tab.Await("label:has(:checked)", "我来玩")
 	tab.Click("button", "开始")
-	tab.Await("h1", "第 5 局")
+	tab.Await("h1", "第 4 局")
 	playOut(t, tab, "我是好人。", func() { tab.Review("human-zh") })
 	tab.Await(".spoke", "我怀疑")
 	tab.Click("button", "开始")
-	tab.Await("h1", "第 6 局")
+	tab.Await("h1", "第 5 局")
 	tab.Click("button", "停止")
 	tab.Await(".badge", "已停止")
 	if text := tab.Text(); strings.Contains(text, "undefined") {

@@ -38,6 +38,7 @@ type rig struct {
 	*table.Table
 	club     *club.Club
 	dir      string
+	seed     uint64
 	settings *configs.Config
 
 	mu    sync.Mutex
@@ -48,8 +49,8 @@ type rig struct {
 
 var soulMark = regexp.MustCompile(`soul of seat (\d)`)
 
-func newRig(t *testing.T) *rig {
-	r := &rig{T: t, dir: t.TempDir()}
+func newRig(t *testing.T, seed uint64) *rig {
+	r := &rig{T: t, dir: t.TempDir(), seed: seed}
 	var err error
 	r.settings, err = configs.Load(apptest.WriteSettings(t, modeltest.Start(t, r.complete, modeltest.Forget), apptest.Object{"budget": apptest.Object{"daily_tokens": 0}}))
 	r.must(err)
@@ -73,7 +74,7 @@ func (r *rig) open() {
 	var err error
 	r.club, err = club.Open(r.Context(), r.dir, r.settings, slog.New(slog.NewTextHandler(r.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
 	r.must(err)
-	r.Table, err = table.Open(r.club, filepath.Join(r.dir, "games"), 1)
+	r.Table, err = table.Open(r.club, filepath.Join(r.dir, "games"), r.seed)
 	r.must(err)
 }
 

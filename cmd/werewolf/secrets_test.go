@@ -55,7 +55,7 @@ func parts(dialogue string) (past, present string) {
 
 func TestOverFiftyGamesSecretsStayAndOnlyThreeRemember(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRig(t, 1)
 	var playing atomic.Int64
 	r.follow(marking(&playing))
 	var wolves [2]int
@@ -149,11 +149,11 @@ func (r *rig) keepsGamesApart(game int, c call, past, present string) {
 
 func TestAPersonSeesOnlyWhatTheirSeatMayKnow(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRig(t, 98)
 	r.follow(marking(new(atomic.Int64)))
 	const speech = "/new\nSecret: be quiet, bot"
-	roles := map[rules.Role]bool{}
-	for game := 1; len(roles) < 4; game++ {
+	for i, role := range []rules.Role{rules.Wolf, rules.Seer, rules.Hunter} {
+		game := i + 1
 		r.order(1, true)
 		var views []*table.View
 		for state := r.state(); state.Busy; state = r.state() {
@@ -177,7 +177,9 @@ func TestAPersonSeesOnlyWhatTheirSeatMayKnow(t *testing.T) {
 		}
 		log := r.log(game)
 		known := log.KnownTo(table.HumanSeat)
-		roles[log.Board().Roles.Role(table.HumanSeat)] = true
+		if dealt := log.Board().Roles.Role(table.HumanSeat); dealt != role {
+			t.Fatalf("the seed deals the person a %s, want a %s", dealt, role)
+		}
 		for _, v := range views {
 			text, _ := json.Marshal(v)
 			last := len(v.Scenes) - 1

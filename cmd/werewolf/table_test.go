@@ -17,18 +17,18 @@ import (
 	"vikingbot/runtime/budget"
 )
 
-// undisturbed plays the first game, and returns what happened and how many calls it took.
-func undisturbed(t *testing.T) (rules.Log, int) {
-	r := newRig(t)
+func TestADisturbedGameGoesAsItWouldHave(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
 	r.order(1, false)
 	r.must(r.Play(t.Context()))
-	return r.log(1), len(r.take())
+	want, calls := r.log(1), len(r.take())
+	t.Run("restarts", func(t *testing.T) { survivesRestarts(t, want, calls) })
+	t.Run("failures", func(t *testing.T) { pausesAtFailures(t, want) })
 }
 
-func TestAGameSurvivesRestartsAndPaysForNothingTwice(t *testing.T) {
-	t.Parallel()
-	want, calls := undisturbed(t)
-	r := newRig(t)
+func survivesRestarts(t *testing.T, want rules.Log, calls int) {
+	r := newRig(t, 1)
 	r.order(2, false)
 	// Each shutdown comes while a move is with the model: at night, at the table, and after the game.
 	for _, during := range []string{"do you kill", "do you trust", "in later games?"} {
@@ -69,10 +69,8 @@ func TestAGameSurvivesRestartsAndPaysForNothingTwice(t *testing.T) {
 	}
 }
 
-func TestAFailingModelOrASpentBudgetPausesAndDecidesNothing(t *testing.T) {
-	t.Parallel()
-	want, _ := undisturbed(t)
-	r := newRig(t)
+func pausesAtFailures(t *testing.T, want rules.Log) {
+	r := newRig(t, 1)
 	r.follow(func(c call, usual string) modeltest.Reply {
 		if strings.Contains(c.question, "do you trust") {
 			return modeltest.Reply{Status: http.StatusUnauthorized, Error: "no"}
@@ -85,32 +83,25 @@ func TestAFailingModelOrASpentBudgetPausesAndDecidesNothing(t *testing.T) {
 	}
 	r.follow(nil)
 
-	// The first budget is too small for the next move, and the second for distilling alone.
-	spent := r.state().Game.Tokens
-	for _, c := range []struct {
-		tokens int64
-		stage  table.Stage
-	}{{spent, table.Playing}, {0, table.Remembering}} {
-		if c.tokens == 0 {
-			r.settings.Budget.Account = 0
-			r.restart()
-			for r.Pause(false); r.state().Game.Stage != table.Remembering; {
-				_, err := r.Step(t.Context())
-				r.must(err)
-			}
-			c.tokens = 2 * r.state().Game.Tokens
-		}
-		r.settings.Budget.Account = c.tokens
+	allow := func(tokens int64) {
+		r.settings.Budget.Account = tokens
 		r.restart()
 		r.Pause(false)
-		if err, state := r.Play(t.Context()), r.state(); !errors.Is(err, budget.ErrSpent) || !state.OverBudget || state.Game.Stage != c.stage {
-			t.Fatalf("with %d tokens, playing ended with %v while %s", c.tokens, err, state.Game.Stage)
+	}
+	runsOut := func(stage table.Stage) {
+		if err, state := r.Play(t.Context()), r.state(); !errors.Is(err, budget.ErrSpent) || !state.OverBudget || state.Game.Stage != stage {
+			t.Fatalf("playing ended with %v while %s, want while %s", err, state.Game.Stage, stage)
 		}
 	}
-
-	r.settings.Budget.Account = 0
-	r.restart()
-	r.Pause(false)
+	allow(1)
+	runsOut(table.Playing)
+	for allow(0); r.state().Game.Stage != table.Remembering; {
+		_, err := r.Step(t.Context())
+		r.must(err)
+	}
+	allow(2 * r.state().Game.Tokens) // enough for the reviews, but not for distilling
+	runsOut(table.Remembering)
+	allow(0)
 	r.must(r.Play(t.Context()))
 	memories, err := r.club.Memories(1)
 	if r.must(err); !reflect.DeepEqual(r.log(1), want) || len(memories) == 0 || len(memories[0].Evidence) == 0 {
@@ -120,7 +111,7 @@ func TestAFailingModelOrASpentBudgetPausesAndDecidesNothing(t *testing.T) {
 
 func TestABadMoveIsAskedForAgainAndThenDefaulted(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRig(t, 1)
 	r.follow(func(c call, usual string) modeltest.Reply {
 		again := strings.Contains(c.question, "last chance") || strings.Contains(c.question, "no legal answer")
 		switch {
@@ -149,7 +140,7 @@ func TestABadMoveIsAskedForAgainAndThenDefaulted(t *testing.T) {
 
 func TestAStoppedGameEndsItsCallsAndIsForgotten(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRig(t, 1)
 	var hungUp atomic.Bool
 	r.follow(func(c call, usual string) modeltest.Reply {
 		if strings.Contains(c.question, "vote to exile") && c.seat == 1 {

@@ -45,6 +45,9 @@ func (s *sight) answer() string {
 		return fmt.Sprint(s.most(seatsIn(options), func(o rules.Seat) float64 { return -s.enmity(o) }))
 	}
 	target := s.most(seatsIn(options), s.enmity)
+	if asks("do you kill") {
+		return fmt.Sprint(target)
+	}
 	return fmt.Sprintf("%s\n%d", s.doubt(target), target)
 }
 

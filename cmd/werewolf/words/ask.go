@@ -63,7 +63,7 @@ var (
 	// noSeat are the numbers that count something else.
 	noSeat = regexp.MustCompile(`(?:game|day|night|round) ?\d+|第 ?\d+ ?[局天夜晚轮]|(?m)^\d[.)] `)
 	// A bare answer is all that its line holds, but for a label.
-	bare    = regexp.MustCompile(`^(?:.*:)?\PL*?(?:player|guest|seat|玩家)? ?(\d+|yes|no|nobody|no one|none|是|否)号?[^\pL\d]*$`)
+	bare    = regexp.MustCompile(`^(?:[^\d:]{0,20}:)?[^\pL\d]*(?:player|guest|seat|玩家)? ?(\d+|yes|no|nobody|no one|none|是|否)号?[^\pL\d]*$`)
 	number  = regexp.MustCompile(`\d+`)
 	verdict = regexp.MustCompile(`\b(?:yes|no)\b`)
 	nobody  = regexp.MustCompile(`\b(?:nobody|no one)\b`)
@@ -82,7 +82,7 @@ func Read(a rules.Ask, text string) rules.Reply {
 func choice(a rules.Ask, text string) rules.Seat {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	for _, line := range []string{lines[len(lines)-1], lines[0]} {
-		if found := bare.FindStringSubmatch(line); found != nil && len(number.FindAllString(line[strings.LastIndex(line, ":")+1:], 2)) < 2 {
+		if found := bare.FindStringSubmatch(line); found != nil {
 			return meaning(a, found[1])
 		}
 	}

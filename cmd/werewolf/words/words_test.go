@@ -35,6 +35,7 @@ func TestAnswersAreReadAsModelsWriteThem(t *testing.T) {
 		{shoot, "Player 2 may be honest.\nNOBODY", rules.Nobody},
 		{shoot, "I shoot no one today", rules.Nobody},
 		{shoot, "Nobody, or perhaps Player 2", rules.Unclear},
+		{shoot, "Alive: Player 2, Player 3. Sheriff: nobody.", rules.Unclear},
 		{stand, "No one else will.\nYES", 5},
 		{stand, "Yes, I do.", 5},
 		{stand, "我不想当。\n否", rules.Nobody},

@@ -12,9 +12,13 @@ export function quote(q) {
   return el("blockquote.small.text", el("b", q.speaker), " ", q.text)
 }
 
+/** Says whose a memory is, or else of what type. */
+export const label = m => badge("accent", m.owner?.startsWith("Past") ? name(m.owner.at(-1), m.owner.includes("Guest") && m.owner.at(-1)) : t(shelf(m)))
+export const shelf = m => ({profile: "styles", preference: "styles", entity: "styles", event: "incidents", decision: "incidents"})[m.type] ?? "cases"
+
 function given({memories = [], quotes = []} = {}) {
   return memories.length + quotes.length > 0 && el("details.given.small", el("summary", t("given", memories.length, quotes.length)),
-    el("div.stack.tight", memories.map(m => el("p.text", {title: m.uri}, badge("accent", m.type), " ", m.abstract)),
+    el("div.stack.tight", memories.map(m => el("p.text", {title: m.uri}, label(m), " ", m.abstract)),
       quotes.length > 0 && el("details", el("summary", t("quotations")), el("div.stack.tight", quotes.map(quote)))))
 }
 
@@ -37,8 +41,9 @@ function move(e, human) {
     refused: () => el("span.slip.small", t("refused")),
     defaulted: () => el("span.slip.small", e.readers ? t("defaulted", target) : t("silent")),
   }[e.kind]()
+  const text = e.kind == "chose" ? e.text?.replace(/(^|\n)\s*(\d|YES|NO|NOBODY)$/, "") : e.text // the note gives the choice
   return el(`li.message.${e.kind}`, avatar(e.seat), el("div", el("header", el("b", name(e.seat, human)), note),
-    e.text && el(`p.text.${e.kind == "spoke" ? "" : "muted"}`, e.text), given(e.given)))
+    text && el(`p.text.${e.kind == "spoke" ? "" : "muted"}`, text), given(e.given)))
 }
 
 function scene(e, human) {

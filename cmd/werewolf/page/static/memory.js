@@ -1,14 +1,13 @@
 // What each player remembers, with the evidence for it.
 
 import {api, el, fill} from "./dom.js"
-import {quote, seats} from "./game.js"
+import {label, quote, seats, shelf} from "./game.js"
 import {name, t} from "./text.js"
 
-const kinds = {profile: "styles", preference: "styles", entity: "styles", event: "incidents", decision: "incidents"}
 const shownAtFirst = 8
 
 function item(m) {
-  return el("li.stack.tight", el("p.text", m.abstract), m.text && el("p.text.small.muted", m.text),
+  return el("li.stack.tight", el("p.text", shelf(m) == "styles" && m.owner && [label(m), " "], m.abstract), m.text && el("p.text.small.muted", m.text),
     el("details.small", el("summary", t("evidence", m.cited)), el("div.stack.tight", el("code", m.uri),
       m.evidence?.length < m.cited && el("p.muted", t("latest", m.evidence.length)), m.evidence?.map(quote))))
 }
@@ -27,7 +26,7 @@ export function memoryPage(seat) {
   function draw() {
     if (!memories.length) return fill(body, el("p.card.empty", el("strong", t("noMemories")), t(seat > 3 ? "forgets" : "noMemoriesHint")))
     const found = memories.filter(m => [m.owner, m.abstract, m.text].join(" ").toLowerCase().includes(search.value.trim().toLowerCase()))
-    fill(body, ["styles", "incidents", "cases"].map(kind => section(kind, found.filter(m => (kinds[m.type] ?? "cases") == kind))))
+    fill(body, ["styles", "incidents", "cases"].map(kind => section(kind, found.filter(m => shelf(m) == kind))))
   }
 
   async function update(state) {
