@@ -77,6 +77,7 @@ func TestNoFileGivesDefaults(t *testing.T) {
 		Policy:            configs.Policy{ApprovalLasts: 15 * time.Minute, Subagents: true},
 		Heartbeat:         10 * time.Minute,
 		Gateway:           configs.Gateway{Host: "127.0.0.1", Port: 18790},
+		Telemetry:         configs.Telemetry{Sample: 1},
 		Location:          time.Local,
 	})
 	if made, _ := os.ReadDir(home); len(made) > 0 {
