@@ -15,9 +15,10 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 vikingbot \
     && useradd --uid 10001 --gid 10001 --home-dir /var/lib/vikingbot --shell /usr/sbin/nologin vikingbot \
-    && install -d -o 10001 -g 10001 -m 0700 /var/lib/vikingbot
+    && install -d -o 10001 -g 10001 -m 0700 /var/lib/vikingbot \
+    && install -d /etc/vikingbot
 COPY --from=build /vikingbot /usr/local/bin/vikingbot
-COPY deploy/ov.yaml /etc/vikingbot/
+COPY --chmod=0644 deploy/ov.yaml /etc/vikingbot/
 ENV HOME=/var/lib/vikingbot OPENVIKING_CONFIG_FILE=/etc/vikingbot/ov.yaml
 USER 10001:10001
 WORKDIR /var/lib/vikingbot
