@@ -100,7 +100,7 @@ func (s shell) start() (process *os.Process, greeting string, stop func()) {
 	standin.Await(s, "the gateway to start", func() bool {
 		said, _ := os.ReadFile(out.Name())
 		greeting = string(said)
-		return strings.Contains(greeting, `{"url"`) && strings.Contains(greeting[strings.Index(greeting, `{"url"`):], "\n\n")
+		return strings.Contains(greeting, "prints another.\n\n")
 	})
 	return command.Process, greeting, stop
 }

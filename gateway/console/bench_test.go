@@ -70,22 +70,14 @@ func fill(s *site) {
 	}
 }
 
-// BenchmarkPages times each page. first-ms is its first showing, with nothing cached or parsed.
-func BenchmarkPages(b *testing.B) {
-	bot := apptest.Open(b, apptest.WriteSettings(b, nil, nil))
-	s := &site{bot, b, "http://localhost", nil}
-	fill(s)
+// benchPages lists each page's name and path.
+func benchPages(s *site) [][2]string {
 	room := must(s.Journal.Room(groupRoom("group-0").Alias))
-	must(s.Recall(b.Context(), "group-0", "w1", time.Now(), 4000)) // indexes it, as a gateway does while it hears
-	bot.Restart()
-	s.transport = handlerTransport{s.Handler("")}
-	c := s.operator()
-	c.post("playground/scene")
 	memory := must(s.Journal.Excerpts(journal.Folder{Common: true}, journal.Page{Limit: 50}))
 	for must(s.Journal.Place(memory[0].Room)).Private {
 		memory = memory[1:]
 	}
-	for _, page := range [][2]string{
+	return [][2]string{
 		{"overview", "./"}, {"groups", "rooms"}, {"groups-search", "rooms?q=none"}, {"private", "rooms?kind=private"}, {"private-search", "rooms?kind=private&q=person"},
 		{"room", fmt.Sprint("room?id=", room.ID)}, {"room-middle", fmt.Sprint("room?at=5000&id=", room.ID)}, {"trace", fmt.Sprint("message?id=", room.ID.At(room.Head-1))},
 		{"memory", "memory?layer=L1"}, {"memory-common", "memory?in=memories&type=case"}, {"memory-peers", "memory?in=peers"}, {"resources", "memory?in=resources"},
@@ -93,7 +85,20 @@ func BenchmarkPages(b *testing.B) {
 		{"people", "people"}, {"people-search", "people?q=u199"}, {"people-last", "people?page=399"}, {"person", "person?id=2"},
 		{"persona", "agent"}, {"skills", "skills"}, {"experiences", "experiences"}, {"schedules", "schedules"}, {"approvals", "approvals"},
 		{"audit", "audit"}, {"audit-tools", "audit?of=tools"}, {"playground", "playground/"},
-	} {
+	}
+}
+
+// BenchmarkPages times each page. first-ms is its first showing, with nothing cached or parsed.
+func BenchmarkPages(b *testing.B) {
+	bot := apptest.Open(b, apptest.WriteSettings(b, nil, nil))
+	s := &site{bot, b, "http://localhost", nil}
+	fill(s)
+	must(s.Recall(b.Context(), "group-0", "w1", time.Now(), 4000)) // indexes it, as a gateway does while it hears
+	bot.Restart()
+	s.transport = handlerTransport{s.Handler("")}
+	c := s.operator()
+	c.post("playground/scene")
+	for _, page := range benchPages(s) {
 		b.Run(page[0], func(b *testing.B) {
 			began := time.Now()
 			c.get(page[1]).is(http.StatusOK)

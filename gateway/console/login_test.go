@@ -38,7 +38,7 @@ func TestSigningInAndOutInABrowser(t *testing.T) {
 	tab.Await("a:focus", "Skip to the content")
 	tab.Click(".agents summary", "")
 	tab.Click(".agents a", "Sales")
-	tab.Await("main", "Sales, with no model")
+	tab.Await("main", "Sales has no model")
 	tab.Click("button", "Sign out")
 	tab.Await("h1", signIn)
 
@@ -48,7 +48,7 @@ func TestSigningInAndOutInABrowser(t *testing.T) {
 	key, _ := s.key("legal/default", "", identity.Admin)
 	tab.Fill("[name=key]", " "+key+" ")
 	tab.Press("\r")
-	tab.Await("main", "Counsel, with no model")
+	tab.Await("main", "Counsel has no model")
 }
 
 func TestAnyReplicaServesALoginUntilItEnds(t *testing.T) {

@@ -112,7 +112,9 @@ func trace(v *visit) (string, any) {
 	if p.Message.Ours {
 		return "message", p
 	}
-	p.Steps = v.got(v.Gateway.Trace(v.Journal.Reader, m, p.Room.Room))
+	for _, step := range v.got(v.Gateway.Trace(v.Journal.Reader, m, p.Room.Room)) {
+		p.Steps = append(p.Steps, plain(step))
+	}
 	for _, w := range v.got(v.Gateway.Workings(id)) {
 		turn := workings{Given: v.quoted(w.Given), Memories: v.cards(w.Memories, memoryclient.Abstract), Tools: w.Turn.Trace.Tools, Failure: w.Turn.Failure}
 		turn.Calls = v.calls(v.got(v.Journal.AuditOf(w.Turn.ID)))

@@ -100,7 +100,7 @@ func (v *visit) spend(today time.Time) chart {
 }
 
 func (v *visit) replyTimes() chart {
-	c := chart{Title: "Reply time", Figure: "–", Note: "no replies yet", To: "Latest"}
+	c := chart{Title: "Reply time", Figure: "–", Note: "no replies yet", From: "Earlier", To: "Latest"}
 	replies := v.got(v.Journal.ReplyTimes(chartReplies))
 	if len(replies) == 0 {
 		return c
@@ -112,7 +112,7 @@ func (v *visit) replyTimes() chart {
 	}
 	slices.Sort(times)
 	median := (times[len(times)/2] + times[(len(times)-1)/2]) / 2
-	c.Figure, c.Note, c.From = seconds(median), fmt.Sprint("median of the last ", len(times)), bars[0].Label
+	c.Figure, c.Note = seconds(median), fmt.Sprint("median of the last ", len(times))
 	return c.draw(bars, max(len(bars), chartDays), seconds)
 }
 

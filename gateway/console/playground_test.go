@@ -11,6 +11,7 @@ import (
 
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/internal/standin/modeltest"
 )
 
@@ -56,6 +57,25 @@ func TestThePlaygroundIsApartInBothDirections(t *testing.T) {
 	c.post("playground/scene").has("client meeting")
 	c.get("item?id=", m.ID).has("Lisbon")
 	c.post("playground/say", "as", "Mallory", "text", "Hello").has("choose who is speaking")
+}
+
+func TestReplicasShareAPlayground(t *testing.T) {
+	databasetest.Each(t, func(t *testing.T) {
+		s := start(t, nil, object{"engage": noWait})
+		c, other := s.operator(), s.replica()
+		if s.Config.DatabaseURL == "" {
+			other = s // SQLite has one gateway
+		} else {
+			other.Run()
+		}
+		c.post("playground/scene")
+		c.at(other).post("playground/say", "as", "Visitor", "text", "What changed this morning?")
+		if replies := strings.Count(c.await("playground/", "only quoting").text, "only quoting"); replies != 1 {
+			t.Errorf("got %d replies", replies)
+		}
+		c.post("playground/say", "dm", "Alex", "text", "When is the demo?")
+		c.at(other).await("playground/?dm=Alex", "in team): Heads up")
+	})
 }
 
 func TestSceneOneWorksAtAnyHour(t *testing.T) {

@@ -81,6 +81,9 @@ func tree(v *visit) (string, any) {
 	agent := grow(home, "", grow(home+"/memories", "in=memories&", types(identity.Peer{}, "in=memories&")...), grow(home+"/peers", "in=peers&", owners...))
 	agent.Name = strings.TrimPrefix(agent.URI, memoryclient.Root)
 	p.Branches = []branch{grow(memoryclient.Resources, "in=resources&"), agent}
+	for i, c := range p.Cards {
+		p.Cards[i].Path = strings.TrimPrefix(c.URI, p.URI)
+	}
 	return "memory", p
 }
 

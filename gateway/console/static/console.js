@@ -87,5 +87,4 @@ for (const log of document.querySelectorAll("[role=log]")) {
   const marked = log.querySelector(".marked")
   log.scrollTop = marked ? marked.offsetTop - log.clientHeight / 2 : log.scrollHeight
 }
-document.querySelector(".tabs [aria-current]")?.scrollIntoView({block: "nearest", inline: "nearest"})
 plan()
