@@ -95,6 +95,7 @@ func TestTracingCorrectingAndErasingInABrowser(t *testing.T) {
 
 	tab := s.browse()
 	tab.Click("nav a", "Memory")
+	tab.Click(".tree a", "peers/")
 	tab.Click(".tree a", "maya-")
 	tab.Click(".tree a", "events/")
 	tab.Await("h2", fmt.Sprintf("viking://user/default/peers/maya-%d/memories/events/", source.Speaker.ID))

@@ -12,9 +12,6 @@ import (
 	"vikingbot/memoryclient"
 )
 
-// shownOwners is how many people's folders the tree lists beside the open one.
-const shownOwners = 12
-
 // A branch is a folder of the viking:// tree.
 type branch struct {
 	Name, URI, Link string
@@ -70,7 +67,7 @@ func tree(v *visit) (string, any) {
 
 	home := memoryclient.Home(v.Agent.ID, identity.Peer{})
 	var owners []branch
-	for _, owner := range v.owners(folder.Peer) {
+	for _, owner := range v.owners(folder) {
 		query := fmt.Sprintf("in=peers&peer=%d&", owner.ID)
 		b := grow(memoryclient.Home(v.Agent.ID, owner), query)
 		if owner.ID == folder.Peer {
@@ -87,12 +84,15 @@ func tree(v *visit) (string, any) {
 	return "memory", p
 }
 
-// owners are the people whose folders are listed: the open one, and those last learnt about.
-func (v *visit) owners(open identity.PeerID) []identity.Peer {
-	owners := v.got(v.Journal.Owners(shownOwners))
-	if open != 0 && !slices.ContainsFunc(owners, func(p identity.Peer) bool { return p.ID == open }) {
-		owners = append(owners, v.got(v.Journal.PeerByID(open)))
+// owners are the people whose folders are listed: the open one's owner, or in
+// peers/ a page of them. Anyone's own page leads to theirs.
+func (v *visit) owners(open journal.Folder) []identity.Peer {
+	if open.Peer != 0 {
+		return []identity.Peer{v.got(v.Journal.PeerByID(open.Peer))}
+	} else if !open.Personal {
+		return nil
 	}
+	owners := v.got(v.Journal.Owners(pageLength))
 	slices.SortFunc(owners, func(a, b identity.Peer) int {
 		return strings.Compare(identity.FoldName(a.Name), identity.FoldName(b.Name))
 	})

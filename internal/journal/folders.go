@@ -69,8 +69,8 @@ func (r Reader) Memory(id identity.MemoryID) (identity.Memory, error) {
 	return database.One(r.q, scanMemory, selectMemories+"y.id = $1 AND y.account = $2 AND (y.room = 0 OR (SELECT agent FROM rooms WHERE id = y.room) = $3)", id, r.account, r.agent)
 }
 
-// Owners lists the people about whom the agent has last learnt something.
+// Owners lists the first people about whom the agent holds something.
 func (r Reader) Owners(limit int) ([]identity.Peer, error) {
-	return database.All(r.q, scanPeer, "SELECT "+peerColumns+` FROM peers p WHERE p.id IN (SELECT peer FROM memories
-		WHERE account = $1 AND agent = $2 AND peer > 0 AND superseded_by = 0 GROUP BY peer ORDER BY MAX(id) DESC LIMIT $3)`, r.account, r.agent, limit)
+	return database.All(r.q, scanPeer, "SELECT "+peerColumns+` FROM peers p WHERE p.id IN (SELECT DISTINCT peer FROM memories
+		WHERE account = $1 AND agent = $2 AND peer > 0 AND superseded_by = 0 ORDER BY peer LIMIT $3)`, r.account, r.agent, limit)
 }
