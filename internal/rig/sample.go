@@ -16,10 +16,10 @@ const megabyte = 1 << 20
 
 // A sample is what the gateway holds at one time.
 type sample struct {
-	Seconds int     `json:"s"`
-	RSSMB   float64 `json:"rss_mb"`
-	// HeapMB and Goroutines are from /metrics, and left out where that fails.
-	HeapMB     float64 `json:"heap_mb,omitzero"`
+	Seconds   int     `json:"s"`
+	RSSMB     float64 `json:"rss_mb"`
+	PrivateMB float64 `json:"private_mb"`
+	// Goroutines is from /metrics, and left out where that fails.
 	Goroutines int     `json:"goroutines,omitzero"`
 	Handles    int     `json:"handles"`
 	WALMB      float64 `json:"wal_mb"`
@@ -41,10 +41,11 @@ func (b *bench) sample(at time.Duration) sample {
 		}
 		return nil
 	})
+	used := b.gateway.usage()
 	return sample{
 		Seconds:    int(at.Seconds()),
-		RSSMB:      round(b.gateway.usage().rssMB),
-		HeapMB:     round(firstNumberAfter(metrics, "\ngo_memstats_heap_alloc_bytes ") / megabyte),
+		RSSMB:      round(used.rssMB),
+		PrivateMB:  round(used.privateMB),
 		Goroutines: int(firstNumberAfter(metrics, "\ngo_goroutines ")),
 		Handles:    len(handles),
 		WALMB:      round(float64(wal) / megabyte),

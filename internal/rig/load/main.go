@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -55,6 +56,7 @@ type echoCommand struct {
 func (c *echoCommand) Run(ctx context.Context) error { return rig.Echo(ctx, int(c.Prompt)) }
 
 func main() {
+	debug.SetGCPercent(400) // The rig shares its cores with the gateway, and has memory to spare.
 	var cli struct {
 		Measure measureCommand `cmd:"" default:"withargs" help:"Run scenarios, and print a line of JSON for each."`
 		Echo    echoCommand    `cmd:"" help:"Be the least that a gateway can be, which shows the rig's own ceiling."`

@@ -125,11 +125,9 @@ func writeWhole(w http.ResponseWriter, req Request, reply Reply) {
 	})
 }
 
-func (u Usage) openAI() object {
-	return object{
-		"prompt_tokens": u.Prompt, "completion_tokens": u.Completion, "total_tokens": u.Prompt + u.Completion,
-		"prompt_tokens_details": object{"cached_tokens": u.CacheRead},
-	}
+func (u Usage) openAI() jsontext.Value {
+	return fmt.Appendf(nil, `{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d}}`,
+		u.Prompt, u.Completion, u.Prompt+u.Completion, u.CacheRead)
 }
 
 func writeCompletion(w http.ResponseWriter, req Request, reply Reply) {
@@ -138,13 +136,15 @@ func writeCompletion(w http.ResponseWriter, req Request, reply Reply) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	chunk := func(usage any, choices ...object) {
-		writeEvent(w, "", object{
-			"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": req.Model,
-			"choices": append([]object{}, choices...), "usage": usage,
-		})
+	// The frame of a chunk is put together as text, since a load rig shares its cores with the bot.
+	frame, _ := jsontext.AppendQuote([]byte(`data: {"id":"chatcmpl-1","object":"chat.completion.chunk","created":1,"model":`), req.Model)
+	chunk := func(choice, usage string) {
+		fmt.Fprintf(w, `%s,"choices":[%s],"usage":%s}`+"\n\n", frame, choice, usage)
 	}
-	send := func(delta object) { chunk(nil, object{"index": 0, "delta": delta, "finish_reason": nil}) }
+	send := func(delta object) {
+		text, _ := json.Marshal(delta, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+		chunk(`{"index":0,"delta":`+string(text)+`,"finish_reason":null}`, "null")
+	}
 
 	if reply.Reasoning != "" {
 		send(object{"role": "assistant", "content": nil, "reasoning_content": reply.Reasoning})
@@ -161,9 +161,9 @@ func writeCompletion(w http.ResponseWriter, req Request, reply Reply) {
 	if reply.Truncated {
 		finish = "length"
 	}
-	chunk(nil, object{"index": 0, "delta": object{}, "finish_reason": finish})
+	chunk(`{"index":0,"delta":{},"finish_reason":"`+finish+`"}`, "null")
 	if req.wantsUsage {
-		chunk(reply.cost(len(req.Body), written).openAI())
+		chunk("", string(reply.cost(len(req.Body), written).openAI()))
 	}
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }

@@ -240,14 +240,11 @@ func writeJSON(w http.ResponseWriter, status int, body object) {
 	_ = json.NewEncoder(w).Encode(body)
 }
 
-// writeEvent sends one server-sent event, whose name may be empty.
+// writeEvent sends one server-sent event.
 func writeEvent(w http.ResponseWriter, name string, data object) {
-	if name != "" {
-		data["type"] = name
-		fmt.Fprintf(w, "event: %s\n", name)
-	}
+	data["type"] = name
 	text, _ := json.Marshal(data)
-	fmt.Fprintf(w, "data: %s\n\n", text)
+	fmt.Fprintf(w, "event: %s\ndata: %s\n\n", name, text)
 }
 
 // streamText passes on each piece of the reply's text, and returns its length.
