@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/configs"
@@ -30,6 +32,8 @@ func (c *gatewayCommand) Run(ctx context.Context, g *globals) error {
 			if announce(a, endpoint, reloaded); !reloaded {
 				offerConsole(ctx, a, endpoint)
 			}
+			// An idle gateway would keep the garbage of its start, having no cause to collect it.
+			time.AfterFunc(time.Second, debug.FreeOSMemory)
 		},
 	}
 	return service.Run(ctx)

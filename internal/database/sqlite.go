@@ -70,11 +70,11 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool.SetMaxOpenConns(sqliteReaders + 1)
-	pool.SetMaxIdleConns(sqliteReaders + 1)
-	if _, err := migrate(ctx, goose.DialectSQLite3, pool, migrations); err != nil {
+	if err := migrateSQLite(ctx, pool); err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
+	pool.SetMaxOpenConns(sqliteReaders + 1)
+	pool.SetMaxIdleConns(sqliteReaders + 1)
 	conn, err := pool.Conn(ctx)
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
@@ -86,6 +86,20 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 func sqliteSource(path string, pragmas ...string) string {
 	query := url.Values{"_pragma": append([]string{"busy_timeout(60000)"}, pragmas...)}
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}).String()
+}
+
+// migrateSQLite does not wait for the disk after each step. One that a power cut
+// undoes is made again, and the first write takes all of them to disk with it.
+func migrateSQLite(ctx context.Context, pool *sql.DB) error {
+	pool.SetMaxOpenConns(1) // the setting is one connection's
+	if _, err := pool.ExecContext(ctx, "PRAGMA synchronous = NORMAL"); err != nil {
+		return err
+	}
+	if _, err := migrate(ctx, goose.DialectSQLite3, pool, migrations); err != nil {
+		return err
+	}
+	_, err := pool.ExecContext(ctx, "PRAGMA synchronous = FULL")
+	return err
 }
 
 func passingOnSQLite(err error) bool {
