@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"strings"
+	"time"
 
 	"vikingbot/identity"
 	"vikingbot/internal/standin"
@@ -81,6 +82,9 @@ func rooms(b *bench) (figures, error) {
 // probe measures Turns questions in a room, once the gateway has caught up.
 func (b *bench) probe(from person, in identity.Alias, words talk) (figures, error) {
 	ask := func() *question { return b.ask(from, in, words.sentence()) }
+	for b.telegram.Unconfirmed() > 0 && b.gateway.running() && sleep(b.ctx, 10*time.Millisecond) {
+		continue // A long backlog is silence too, and would count the question as lost.
+	}
 	if !b.await(ask()) {
 		return nil, errUnanswered
 	}
