@@ -145,8 +145,10 @@ func (o *office) sync() {
 	o.must(o.Syncer.CatchUp(o.t.Context(), time.Now()))
 }
 
+// retry lets any batch in flight end, and then sends what has failed.
 func (o *office) retry() {
 	o.t.Helper()
+	o.sync()
 	o.must(o.Journal.Write(o.t.Context(), (*journal.Tx).SyncNow))
 	o.sync()
 }
