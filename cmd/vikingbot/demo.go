@@ -27,6 +27,7 @@ func (demoCommand) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	defer os.RemoveAll(config.DataDir)
+	config.Others = nil // they would run, on their real folders and servers
 	config.DatabaseURL, config.RedisURL, config.OpenViking, config.Mode, config.Embedding, config.Tools.MCP = "", "", nil, configs.Normal, nil, nil
 
 	return openPrivate(ctx, config, func(a *app.App) error {

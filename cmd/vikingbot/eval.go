@@ -38,6 +38,7 @@ func (f evalFiles) with(ctx context.Context, g *globals, use func(*app.App, *eva
 		return err
 	}
 	defer os.RemoveAll(config.DataDir)
+	config.Others = nil
 	config.DatabaseURL, config.RedisURL, config.OpenViking, config.Channels, config.Teams = "", "", nil, nil, nil
 	return open(ctx, config, g.logger(slog.LevelWarn), func(a *app.App) error {
 		if err := set.Import(ctx, a); err != nil {
