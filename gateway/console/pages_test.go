@@ -54,6 +54,7 @@ func TestTrafficIsCountedByDay(t *testing.T) {
 				s.say(groupRoom("team"), "Maya", "Hello")
 			}
 			if messages != 1 {
+				time.Sleep(time.Minute) // by when the counting has begun
 				s.Stop()
 				time.Sleep(24 * time.Hour)
 				s.Restart()

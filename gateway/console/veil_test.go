@@ -27,6 +27,9 @@ func TestPrivateChatsAreHiddenOnEveryPageUntilRevealed(t *testing.T) {
 			}
 			hidden(c)
 			c.get("rooms?kind=private&q=", words).has("No room matches")
+			if room.Direct {
+				c.get("rooms?kind=private&q=may").has("with Maya")
+			}
 			c.get("rooms?q=", words).has("No room matches")
 			c.post("forget", "id", w.memory.ID).has("must be revealed first")
 			c.get("audit").lacks("revealed")

@@ -49,7 +49,7 @@ func (r Reader) Groups(text string, p Page) ([]Place, error) {
 // PrivateRooms lists the others, or those whose reader has a text in their
 // name. It never looks at their own names, which may be private too.
 func (r Reader) PrivateRooms(text string, p Page) ([]Place, error) {
-	return database.All(r.q, scanPlace, latestRooms+private+" AND ($5 = '%%' OR r.with_peer IN (SELECT id FROM peers WHERE account = $1 AND folded LIKE $5))"+onePage,
+	return database.All(r.q, scanPlace, latestRooms+private+" AND ($5 = '%%' OR (SELECT folded FROM peers WHERE id = r.with_peer) LIKE $5)"+onePage,
 		r.account, r.agent, p.Limit, p.Offset, containing(identity.FoldName(text)))
 }
 
