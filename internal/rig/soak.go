@@ -32,7 +32,9 @@ func soak(b *bench) (figures, error) {
 	b.model.delay.Store(int64(50 * time.Millisecond))
 	t := &traffic{bench: b, words: newTalk()}
 	for range soakGroups {
-		t.groups = append(t.groups, b.newGroup(1, speakers))
+		var group identity.Alias
+		group, t.asker = b.newTeam()
+		t.groups = append(t.groups, group)
 	}
 	m := b.startMeter()
 	samples := []sample{b.sample(0)}
@@ -57,6 +59,8 @@ type traffic struct {
 	words     talk
 	groups    []identity.Alias
 	questions []*question
+	// asker never chatters, or the bot would answer that too, as a follow-up.
+	asker person
 	// room and key name the latest chatter.
 	room identity.Alias
 	key  identity.MessageKey
@@ -76,7 +80,7 @@ func (t *traffic) next(i int) {
 	case 3, 13:
 		t.questions = append(t.questions, t.ask(someone, someone.dm, text))
 	case 5:
-		t.questions = append(t.questions, t.ask(t.speaker(round), group, text))
+		t.questions = append(t.questions, t.ask(t.asker, group, text))
 	case 7:
 		t.questions = append(t.questions, t.ask(someone, someone.dm, chore+" "+text))
 	case 9:
@@ -131,6 +135,8 @@ func work(req modeltest.Request, asked marker) (reply modeltest.Reply, ok bool) 
 	if m := newMessage.FindStringSubmatch(req.Last()); req.WantsJSON && m != nil {
 		reply.Text = fmt.Sprintf(`{"patches":[{"op":"add","type":"event","name":"Message %[1]s","abstract":%[2]q,"cites":[%[1]s]}]}`, m[1], m[2])
 		return reply, true
+	} else if req.WantsJSON {
+		return modeltest.Reply{Text: `{"patches":[]}`}, true
 	}
 	line, _, _ := strings.Cut(req.Last(), string(asked))
 	if _, task, found := strings.Cut(line[strings.LastIndexByte(line, '\n')+1:], chore); found && req.Messages[len(req.Messages)-1].Role == "user" {
