@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// Default names the account and the agent of the file's top level, and
+	// Default names the account and the agent of the file's top level.
+	Default = "default"
 	// FirstAgent is that agent's ID.
-	Default    = "default"
 	FirstAgent = Default + "/" + Default
 	// DefaultName is what an agent is called that is neither named nor listed.
 	DefaultName = "VikingBot"

@@ -47,7 +47,7 @@ type completeCommand struct {
 }
 
 // Run prints each word that the last typed one could become, with a tab and its help.
-func (c *completeCommand) Run(parsed *kong.Context) error {
+func (c *completeCommand) Run(parsed *kong.Context) error { //nolint:unparam // kong wants an error
 	last := len(c.Typed) - 1
 	for _, line := range candidates(parsed.Model.Node, c.Typed[:last], strings.HasPrefix(c.Typed[last], "-")) {
 		if strings.HasPrefix(line, c.Typed[last]) {

@@ -143,7 +143,7 @@ type mcpHookCommand struct {
 }
 
 // Run leaves the database open, since closing it may wait for what the hook gave up on.
-func (c *mcpHookCommand) Run(ctx context.Context, g *globals) error {
+func (c *mcpHookCommand) Run(ctx context.Context, g *globals) error { //nolint:unparam // kong wants an error, and a hook fails open
 	source := &memorySource{globals: g}
 	remote, _ := source.remote() // if it fails, so does each operation
 	cache, err := os.UserCacheDir()

@@ -111,7 +111,7 @@ func TestWithARealOpenVikingServer(t *testing.T) {
 	s.holds(ov("ada", "read", "viking://user/ada/memories/entities/x/diary.md"), "Dear diary.")
 	s.holds(ov("bob", "read", "viking://user/ada/memories/entities/x/diary.md"), "!Dear diary.")
 
-	server.Model.On("zebra", func(e openvikingtest.Extraction) modeltest.Reply {
+	server.Model.On("zebra", func(openvikingtest.Extraction) modeltest.Reply {
 		return openvikingtest.Program(`sdk.create_events(event_name="locker", goal="keep", summary="Ada's code is zebra.", ranges="0")`)
 	})
 	printed = append(printed, s.run("status"), s.run("memory", "distil"), s.run("doctor"))

@@ -82,9 +82,10 @@ func playOut(t *testing.T, tab *browsertest.Tab, speech string, first func()) {
 				(move.classList.add("seen"), move.querySelector("textarea") ? "speak" : "choose"))(document.querySelector(".move:not(.seen)"))`)
 			return next != ""
 		})
-		if next == "choose" {
+		switch next {
+		case "choose":
 			browsertest.Eval[bool](tab, `!document.querySelector(".move button").click()`)
-		} else if next == "speak" {
+		case "speak":
 			tab.Fill(".move textarea", speech)
 			if first != nil {
 				first()

@@ -32,7 +32,7 @@ type description struct {
 func (s *server) describe(ctx context.Context, _ *struct{}) (*answer[description], error) {
 	d := description{Status: "ok", Version: s.Version, Gateway: "vikingbot", Mode: "standalone", TokenRequired: s.Guard.Token != "", Channels: access.From(ctx).Gateway.Channels()}
 	caller := access.From(ctx)
-	d.AuthMode, d.Account, d.User, d.Role = "api_key", string(caller.Config.Account), caller.Person().ID, caller.Role.String()
+	d.AuthMode, d.Account, d.User, d.Role = "api_key", caller.Config.Account, caller.Person().ID, caller.Role.String()
 	if caller.Operator() {
 		d.AuthMode = "operator"
 	} else if caller.Role == identity.Member {

@@ -19,10 +19,11 @@ import (
 	"vikingbot/memoryclient"
 )
 
+const stageRealm identity.Realm = "playground"
+
 const (
-	stageRealm     identity.Realm = "playground"
-	group                         = "team"
-	maxSpeechChars                = 4000
+	group          = "team"
+	maxSpeechChars = 4000
 )
 
 // cast are those as whom a visitor can speak. All but the first are in the scene.

@@ -42,7 +42,7 @@ func NewServer(version string, perform Performer) *sdk.Server {
 		&sdk.ServerOptions{Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}})
 	for _, t := range offered() {
 		server.AddTool(t.describe(), func(ctx context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-			text, err := perform(ctx, t.name, jsontext.Value(r.Params.Arguments))
+			text, err := perform(ctx, t.name, r.Params.Arguments)
 			if err != nil {
 				text = err.Error()
 			}

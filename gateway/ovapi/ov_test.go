@@ -160,7 +160,7 @@ func TestRealOVAddsThroughAnyReplicaAndFromAURL(t *testing.T) {
 	key, _ := first.Admit(agent, "chris", identity.Member)
 	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html")
-		io.WriteString(w, "<title>Status</title><p>All systems are zqgreen.</p>")
+		_, _ = io.WriteString(w, "<title>Status</title><p>All systems are zqgreen.</p>")
 	}))
 	defer page.Close()
 	guarded, _ := url.Parse(first.Listen())

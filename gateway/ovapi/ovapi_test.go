@@ -47,7 +47,7 @@ func (c client) add(name, data string) string {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	file, _ := form.CreateFormFile("file", name)
-	io.WriteString(file, data)
+	_, _ = io.WriteString(file, data)
 	form.Close()
 	var uploaded struct {
 		Result map[string]string `json:"result"`
@@ -64,7 +64,7 @@ func zipped(files map[string]string) string {
 	w := zip.NewWriter(&archive)
 	for name, text := range files {
 		file, _ := w.Create(name)
-		io.WriteString(file, text)
+		_, _ = io.WriteString(file, text)
 	}
 	w.Close()
 	return archive.String()

@@ -41,7 +41,7 @@ func (q *request) upload() (any, error) {
 	q.Body = http.MaxBytesReader(nil, q.Body, maxUploadBytes)
 	file, header, err := q.FormFile("file")
 	if q.MultipartForm != nil {
-		defer q.MultipartForm.RemoveAll()
+		defer func() { _ = q.MultipartForm.RemoveAll() }() // at worst, temporary files stay
 	}
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		return nil, tooLarge

@@ -259,7 +259,7 @@ func (*postgres) check() error { return nil }
 
 func (p *postgres) close() error {
 	p.hangUp()
-	p.pool.Close()
+	p.Close()
 	p.spare.Close()
 	return nil
 }

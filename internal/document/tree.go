@@ -15,7 +15,10 @@ import (
 type Emphasis bool
 
 // The choices of Emphasis.
-const DropEmphasis, KeepEmphasis Emphasis = false, true
+const (
+	DropEmphasis Emphasis = false
+	KeepEmphasis Emphasis = true
+)
 
 const (
 	maxTokens = 500_000

@@ -27,8 +27,7 @@ func (s *Store) UseEmbedder(e embed.Embedder) {
 	s.embedder, s.blocks, s.said = e, newCache[identity.MessageID, block](blockCacheBytes), make(chan struct{}, 1)
 }
 
-// keepEmbedding embeds what is said until ctx ends.
-// KeepEmbedding is the half of Run that one replica does for all.
+// KeepEmbedding embeds what is said until ctx ends. It is the half of Run that one replica does for all.
 func (s *Store) KeepEmbedding(ctx context.Context) {
 	for s.embedder != nil && ctx.Err() == nil {
 		said := s.said

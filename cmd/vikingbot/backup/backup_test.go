@@ -100,7 +100,7 @@ func (s site) tree(folder string) map[string]string {
 	s.must(filepath.Walk(folder, func(path string, info fs.FileInfo, err error) error {
 		if name := strings.TrimPrefix(path, folder); err == nil && info.Mode().IsRegular() {
 			content, _ := os.ReadFile(path)
-			all[name] = fmt.Sprint(info.Mode(), info.ModTime().Unix(), content)
+			all[name] = fmt.Sprint(info.Mode(), info.ModTime().Unix(), string(content))
 		} else if err == nil && info.Mode().Type() != fs.ModeNamedPipe {
 			all[name], _ = os.Readlink(path)
 		}

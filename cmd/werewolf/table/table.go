@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	// MaxGames is the most in one order, and MaxSpeech the most characters of a person's.
-	MaxGames, MaxSpeech = 10_000, 600
+	// MaxGames is the most in one order.
+	MaxGames = 10_000
+	// MaxSpeech is the most characters of a person's speech.
+	MaxSpeech = 600
 	// HumanSeat is where a person sits.
 	HumanSeat rules.Seat = rules.Seats
 )

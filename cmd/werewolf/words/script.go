@@ -35,9 +35,10 @@ type Script struct {
 // agent whose seat it is, so that neither is remembered for the other's play.
 func (s Script) Name(seat rules.Seat) string {
 	name := fmt.Sprint("Player ", seat)
-	if seat == rules.Nobody {
+	switch seat {
+	case rules.Nobody:
 		return "nobody"
-	} else if seat == s.Human {
+	case s.Human:
 		name = fmt.Sprint("Guest ", seat)
 	}
 	if role := s.revealed.Role(seat); role != "" {
