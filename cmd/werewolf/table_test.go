@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -106,6 +107,19 @@ func pausesAtFailures(t *testing.T, want rules.Log) {
 	memories, err := r.club.Memories(1)
 	if r.must(err); !reflect.DeepEqual(r.log(1), want) || len(memories) == 0 || len(memories[0].Evidence) == 0 {
 		t.Errorf("it left %+v, and went:\n%+v", memories, r.log(1))
+	}
+}
+
+func TestAFailureAtNightNamesNoSeat(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	r.follow(func(call, string) modeltest.Reply {
+		return modeltest.Reply{Status: http.StatusUnauthorized, Error: "no"}
+	})
+	r.order(1, true)
+	err := r.Play(t.Context())
+	if trouble := r.state().Trouble; err == nil || !strings.Contains(trouble, "401") || regexp.MustCompile(`(?i)player ?\d`).MatchString(trouble) {
+		t.Errorf("playing ended with %v, and the person is told %q", err, trouble)
 	}
 }
 

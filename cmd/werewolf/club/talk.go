@@ -71,7 +71,8 @@ func (t talk) ask(ctx context.Context, key, text string, first ...channels.Messa
 		if strings.HasPrefix(turn.Failure, budget.ErrSpent.Error()) {
 			return turn, errors.Join(budget.ErrSpent, err)
 		}
-		return turn, errors.Join(fmt.Errorf("%s could not be asked: %s", t.Config.Name, cmp.Or(turn.Failure, "its turn was stopped")), err)
+		// A person at the table reads this, and whoever is asked at night has a power.
+		return turn, errors.Join(fmt.Errorf("a player could not be asked: %s", cmp.Or(turn.Failure, "its turn was stopped")), err)
 	default:
 		var reply identity.Message
 		reply, err = t.Journal.Message(turn.Answer)
