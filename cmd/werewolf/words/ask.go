@@ -61,11 +61,11 @@ func options(a rules.Ask) string {
 
 var (
 	// noSeat are the numbers that count something else.
-	noSeat = regexp.MustCompile(`(?:game|day|night|round) ?\d+|第 ?\d+ ?[局天夜晚轮]|(?m)^\d[.)] `)
+	noSeat = regexp.MustCompile(`(?:game|day|night|round) ?\d+|第 ?\d+ ?[局天夜晚轮]`)
 	// A bare answer is all that its line holds, but for a label.
 	bare    = regexp.MustCompile(`^(?:[^\d:]{0,20}:)?[^\pL\d]*(?:player|guest|seat|玩家)? ?(\d+|yes|no|nobody|no one|none|是|否)号?[^\pL\d]*$`)
 	number  = regexp.MustCompile(`\d+`)
-	verdict = regexp.MustCompile(`\b(?:yes|no)\b`)
+	verdict = regexp.MustCompile(`(?m)\byes\b|\bno\b(?:[^ ]|$)`) // not "no reason"
 	nobody  = regexp.MustCompile(`\b(?:nobody|no one)\b`)
 )
 

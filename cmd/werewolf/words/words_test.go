@@ -28,6 +28,8 @@ func TestAnswersAreReadAsModelsWriteThem(t *testing.T) {
 		{vote, "1. Player 3 seems nervous, and nobody defends Player 3", 3},
 		{vote, "6", 6}, // for the rules to refuse
 		{vote, "Player 2 or Player 3", rules.Unclear},
+		{vote, "4. Because Player 2 is honest.", rules.Unclear},
+		{vote, "My suspects:\n1. Player 3\n2. Player 4", rules.Unclear},
 		{vote, "2, 3, 4", rules.Unclear},
 		{vote, "23", rules.Unclear},
 		{vote, "I pass", rules.Unclear},
@@ -40,6 +42,9 @@ func TestAnswersAreReadAsModelsWriteThem(t *testing.T) {
 		{stand, "Yes, I do.", 5},
 		{stand, "我不想当。\n否", rules.Nobody},
 		{stand, "no", rules.Nobody},
+		{stand, "No, it draws the wolves.", rules.Nobody},
+		{stand, "No one else will, so I stand.", rules.Unclear},
+		{stand, "I have no secrets, so yes.", 5},
 		{stand, "YES, NO", rules.Unclear},
 		{stand, "Player 5 is noteworthy", rules.Unclear},
 	} {
