@@ -192,6 +192,24 @@ func TestInitIsCancelledWithoutATrace(t *testing.T) {
 	}
 }
 
+func TestInitNeverShowsASecretThatLooksLikeSomethingElse(t *testing.T) {
+	t.Parallel()
+	s, model := newShell(t, ""), keyedModel(t, "$UMMER2027")
+	w := s.sit("init", "--platform", "none", "--no-embeddings")
+	w.on("Number or name", "other\r")
+	w.on("Its address", model.URL+"\r")
+	w.on("Model: ", "scripted\r")
+	w.on("(hidden): ", "$UMMER2027\r")
+	w.on("ok       model scripted", "")
+	w.on("File to import", "\r")
+	w.on("set: MODEL_API_KEY", "")
+	w.ends(0)
+	s.holds(w.text()+s.written(), `"${MODEL_API_KEY}"`, "!UMMER")
+
+	printed := s.run("init", "--print", "--no-test", "--model", "scripted", "--api-base", strings.Replace(model.URL, "//", "//maya:hunter2@", 1))
+	s.holds(printed, `"${MODEL_API_BASE}"`, "!hunter2")
+}
+
 // setFlags are those that lead to a stand-in.
 func setFlags(s shell, settings string) (flags []string) {
 	for key, value := range decode[map[string]any](s, settings) {

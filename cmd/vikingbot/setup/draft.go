@@ -5,6 +5,7 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -100,6 +101,12 @@ func isSecret(key string) bool {
 	return regexp.MustCompile(`(?i)(token|secret|password|key|proxy)$`).MatchString(key)
 }
 
+// holdsLogin reports whether text is an address with a user or a password written out in it.
+func holdsLogin(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && address.User != nil && configs.Literal(text)
+}
+
 func isReference(text string) bool {
 	return regexp.MustCompile(`^\$(\{[A-Za-z_]\w*\}|[A-Z][A-Z\d_]*)$`).MatchString(text)
 }
@@ -117,7 +124,7 @@ func (o *object) variable(key string) string {
 func (d *draft) secrets(f func(section *object, key, value string)) {
 	for _, section := range []*object{&d.model, &d.channel} {
 		for _, m := range *section {
-			if value, _ := m.value.(string); isSecret(m.key) && !isReference(value) {
+			if value, _ := m.value.(string); isSecret(m.key) && !isReference(value) || holdsLogin(value) {
 				f(section, m.key, value)
 			}
 		}
@@ -126,16 +133,21 @@ func (d *draft) secrets(f func(section *object, key, value string)) {
 
 // refer moves secrets to this process's environment, and leaves references:
 // for all, or only for those that a file would not give back as they are.
-func (d *draft) refer(all bool) (err error) {
+func (d *draft) refer(all bool) {
 	names := map[string]string{}
 	d.secrets(func(section *object, key, value string) {
 		if all || !configs.Literal(value) {
-			name := cmp.Or(names[value], section.variable(key))
-			if names[value] = name; os.Getenv(name) != value {
-				d.variables, err = append(d.variables, name), errors.Join(err, os.Setenv(name, value))
-			}
-			section.set(key, "${"+name+"}")
+			names[value] = cmp.Or(names[value], section.variable(key))
+			section.set(key, d.stow(names[value], value))
 		}
 	})
-	return err
+}
+
+// stow puts a secret in a variable of this process, and returns the reference to it.
+func (d *draft) stow(name, secret string) string {
+	if os.Getenv(name) != secret {
+		_ = os.Setenv(name, secret) // it refuses only a NUL, which can be neither typed nor passed
+		d.variables = append(d.variables, name)
+	}
+	return "${" + name + "}"
 }

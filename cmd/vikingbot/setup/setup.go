@@ -118,9 +118,9 @@ func (w *Wizard) settle(part Part, ask func(again bool) error) error {
 				return err
 			}
 		}
-		err := w.refer(false)
-		config, misread := w.config()
-		if err = cmp.Or(err, misread); err == nil && (part == Model && w.Provider == none || w.Test(part, config)) {
+		w.refer(false)
+		config, err := w.config()
+		if err == nil && (part == Model && w.Provider == none || w.Test(part, config)) {
 			return nil
 		} else if w.Dialog == nil {
 			return cmp.Or(err, errProblems)
@@ -182,13 +182,23 @@ func (w *Wizard) askModel() {
 	w.Model = d.line("Model", provider.Model, false)
 	variable := (&object{{"provider", w.Provider}, {"api_base", w.APIBase}}).variable("api_key")
 	if !known {
-		w.APIKey = d.secret("API key, if it needs one", variable, true)
+		w.APIKey = w.askSecret("API key, if it needs one", variable, true)
 	} else if provider.Hosted {
-		w.APIKey = d.secret("API key", variable, false)
+		w.APIKey = w.askSecret("API key", variable, false)
 	}
 	if provider.Keyed && w.APIKey == "${"+variable+"}" {
 		w.APIKey = "" // so that it goes only to the server that the environment names
 	}
+}
+
+// askSecret takes $NAME for the secret itself unless there is such a variable,
+// since the complaint that there is none would print it.
+func (w *Wizard) askSecret(prompt, variable string, optional bool) string {
+	answer := w.Dialog.secret(prompt, variable, optional)
+	if isReference(answer) && answer[1] != '{' && os.Getenv(answer[1:]) == "" {
+		return w.stow(variable, answer)
+	}
+	return answer
 }
 
 func (w *Wizard) choosePlatform() error {
@@ -228,7 +238,7 @@ func (w *Wizard) askChannel(again bool) error {
 			return fmt.Errorf("%s needs --set %s=VALUE", w.platform.name, q.key)
 		case d == nil, answer != "" && !again:
 		case isSecret(q.key):
-			answer = d.secret(q.prompt, c.variable(q.key), q.optional)
+			answer = w.askSecret(q.prompt, c.variable(q.key), q.optional)
 		default:
 			answer = d.line(q.prompt, suggestion, q.optional)
 		}
@@ -299,5 +309,6 @@ func (w *Wizard) placeSecrets() error {
 			{"file", "in the settings file, which only you can read"}, {"variables", "in environment variables that you set; the file names them"},
 		}, "file", nil) == "variables"
 	}
-	return w.refer(w.References)
+	w.refer(w.References)
+	return nil
 }
