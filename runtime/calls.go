@@ -155,7 +155,10 @@ func (w *work) toolCall(c *call) tools.Call {
 }
 
 func (w *work) entry(c *call, event journal.Event) journal.Entry {
-	return journal.Entry{Room: w.Turn.Room().ID, Peer: w.Turn.Speaker(), Turn: w.Job.ID, Call: c.key, Tool: memoryclient.Clip(c.Name, maxNameChars), Event: event}
+	return journal.Entry{
+		Room: w.Turn.Room().ID, Sources: w.answer.Sources, Peer: w.Turn.Speaker(),
+		Turn: w.Job.ID, Call: c.key, Tool: memoryclient.Clip(c.Name, maxNameChars), Event: event,
+	}
 }
 
 func (w *work) runGroup(ctx context.Context, group []*call) error {

@@ -104,8 +104,11 @@ func (v *visit) calls(entries []journal.Entry) []call {
 	calls := make([]call, len(entries))
 	for i, e := range entries {
 		calls[i] = call{Entry: e, Place: v.place(e.Room)}
-		if calls[i].Time = v.Local(e.Time); e.Arguments != "" && calls[i].Place.Hidden {
-			calls[i].Arguments, calls[i].Veil = "", veil{e.Room}
+		if calls[i].Time = v.Local(e.Time); e.Arguments != "" {
+			calls[i].Veil = v.veil(e.Room, e.Sources...)
+		}
+		if len(calls[i].Veil) > 0 {
+			calls[i].Arguments = ""
 		}
 	}
 	return calls

@@ -50,6 +50,8 @@ func (v *visit) dress(stored journal.Place) place {
 		p.Label = cmp.Or(p.Name, p.Alias.ID)
 	case p.Alias.Realm == "email":
 		p.Label = cmp.Or(p.Name, fmt.Sprint("Mail thread ", p.ID))
+	case p.Alias.Realm == "slack" && !p.Direct():
+		p.Label = fmt.Sprint("Group DM ", p.ID)
 	case p.Channel == gateway.LocalChannel && !v.Playing:
 		p.Label = fmt.Sprint("Session ", p.ID)
 	default:

@@ -7,6 +7,7 @@ import (
 	"vikingbot/channels"
 	"vikingbot/gateway"
 	"vikingbot/identity"
+	"vikingbot/internal/standin/modeltest"
 )
 
 func TestPrivateChatsAreHiddenOnEveryPageUntilRevealed(t *testing.T) {
@@ -14,6 +15,7 @@ func TestPrivateChatsAreHiddenOnEveryPageUntilRevealed(t *testing.T) {
 	for kind, room := range map[string]channels.Room{
 		"DM":             {Alias: identity.Alias{Realm: "telegram", ID: words}, Name: words, Direct: true},
 		"shared session": {Alias: identity.Alias{Realm: gateway.Within(identity.Alias{Realm: gateway.Keys, ID: "member"}, gateway.Sessions), ID: words}},
+		"group DM":       {Alias: identity.Alias{Realm: "slack", ID: words}, Name: "mpdm-" + words + "-1"},
 		"mail thread":    {Alias: identity.Alias{Realm: "email", ID: words}, Name: "Re: " + words},
 	} {
 		t.Run(kind, func(t *testing.T) {
@@ -60,6 +62,23 @@ func TestWhatDrawsOnAHiddenChatStaysHidden(t *testing.T) {
 	c.post("reveal", "room", first.ID.Room())
 	for _, path := range pages {
 		c.get(path).has("quixotic")
+	}
+}
+
+func TestArgumentsThatDrawOnAHiddenChatStayHidden(t *testing.T) {
+	for name, tools := range map[string]object{"run": {}, "requested": {"require_approval": []string{"write_file"}}} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t, modeltest.Start(t, echo("quixotic")), object{"tools": tools})
+			first := s.say(session("first"), "Maya", "My code word is quixotic")
+			asked := s.say(session("second"), "Maya", "Recall my code word, and write it down")
+			c := s.operator()
+			c.post("reveal", "room", asked.ID.Room())
+			c.get("audit?of=tools").has("write_file").lacks("quixotic")
+			c.get("approvals").lacks("quixotic", ">Allow<")
+			c.get("message?id=", asked.ID).lacks("quixotic")
+			c.post("reveal", "room", first.ID.Room())
+			c.get("audit?of=tools").has("quixotic")
+		})
 	}
 }
 

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 
 	"vikingbot/identity"
@@ -58,22 +59,25 @@ type Entry struct {
 	Code string
 	// Arguments are kept for the calls that may change something.
 	Arguments string
+	// Sources are the other rooms that had gone into the turn, and so into Arguments.
+	Sources []identity.RoomID
 }
 
 // Audit adds to the log.
 func (tx *Tx) Audit(e Entry) error {
-	return tx.exec("INSERT INTO audit (time, room, peer, turn, call, tool, event, code, arguments) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-		tx.Now.UnixMilli(), e.Room, e.Peer.ID, e.Turn, e.Call, e.Tool, e.Event, e.Code, e.Arguments)
+	return tx.exec("INSERT INTO audit (time, room, peer, turn, call, tool, event, code, arguments, sources) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+		tx.Now.UnixMilli(), e.Room, e.Peer.ID, e.Turn, e.Call, e.Tool, e.Event, e.Code, e.Arguments, encode(e.Sources))
 }
 
-const selectEntries = `SELECT a.time, a.room, a.peer, COALESCE(p.name, ''), a.turn, a.call, a.tool, a.event, a.code, a.arguments
+const selectEntries = `SELECT a.time, a.room, a.peer, COALESCE(p.name, ''), a.turn, a.call, a.tool, a.event, a.code, a.arguments, a.sources
 	FROM audit a JOIN rooms r ON r.id = a.room AND r.account = $1 AND r.agent = $2 LEFT JOIN peers p ON p.id = a.peer `
 
 func scanEntry(row database.Row) (e Entry, err error) {
 	var at int64
-	err = row.Scan(&at, &e.Room, &e.Peer.ID, &e.Peer.Name, &e.Turn, &e.Call, &e.Tool, &e.Event, &e.Code, &e.Arguments)
+	var sources string
+	err = row.Scan(&at, &e.Room, &e.Peer.ID, &e.Peer.Name, &e.Turn, &e.Call, &e.Tool, &e.Event, &e.Code, &e.Arguments, &sources)
 	e.Time = time.UnixMilli(at)
-	return e, err
+	return e, errors.Join(err, decode(sources, &e.Sources))
 }
 
 // AuditOf lists what has happened to a turn's calls, in order.

@@ -176,7 +176,8 @@ CREATE TABLE audit (
     tool      TEXT NOT NULL,
     event     TEXT NOT NULL,
     code      TEXT NOT NULL,
-    arguments TEXT NOT NULL
+    arguments TEXT NOT NULL,
+    sources   TEXT NOT NULL
 );
 CREATE INDEX audit_by_turn ON audit (turn);
 CREATE INDEX audit_by_code ON audit (code) WHERE code <> '';
