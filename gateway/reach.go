@@ -113,7 +113,11 @@ func (s survey) confirmed(ctx context.Context, l *link, peer identity.PeerID, al
 	if !ok {
 		return nil, nil
 	}
-	haunts, err := s.journal.Haunts(peer, l.id)
+	most := l.traits.Lookups
+	if s.only != nil {
+		most = 0 // those may be any of them
+	}
+	haunts, err := s.journal.Haunts(peer, l.id, most)
 	if s.only != nil {
 		haunts = slices.DeleteFunc(haunts, func(h journal.Haunt) bool { return !slices.Contains(s.only, h.ID) })
 	}

@@ -3,6 +3,7 @@ package journal
 import (
 	"cmp"
 	"errors"
+	"math"
 	"time"
 
 	"vikingbot/identity"
@@ -82,18 +83,26 @@ type Haunt struct {
 	Since time.Time
 }
 
-// Haunts lists a channel's groups: first those that a peer is known to be in,
-// and then the most lately active.
-func (r Reader) Haunts(peer identity.PeerID, channel identity.ChannelID) ([]Haunt, error) {
-	return database.All(r.q, func(row database.Row) (h Haunt, err error) {
+// Haunts lists a channel's groups, up to a limit unless that is zero: first those
+// that a peer is known to be in, and then the most lately active.
+func (r Reader) Haunts(peer identity.PeerID, channel identity.ChannelID, limit int) ([]Haunt, error) {
+	scan := func(row database.Row) (h Haunt, err error) {
 		var since int64
-		if h.Room, err = scanRoomAnd(row, &since); since != 0 {
-			h.Since = time.UnixMilli(since)
-		}
+		h.Room, err = scanRoomAnd(row, &since)
+		h.Since = fromMillis(since)
 		return h, err
-	}, "SELECT "+roomColumns+`, COALESCE(m.since, 0) FROM rooms r LEFT JOIN members m ON m.room = r.id AND m.peer = $1 AND m.present
-		WHERE r.with_peer = 0 AND r.account = $2 AND r.agent = $4 AND r.channel = $3 AND r.head > 0
-		ORDER BY m.since IS NULL, r.active DESC`, peer, r.account, channel, r.agent)
+	}
+	const latest = " r.with_peer = 0 AND r.account = $2 AND r.agent = $3 AND r.channel = $4 AND r.head > 0 ORDER BY r.active DESC LIMIT $5"
+	limit = cmp.Or(limit, math.MaxInt32)
+	// SQLite reads the left of a CROSS JOIN first, and so passes over nobody else's groups.
+	own, err := database.All(r.q, scan, "SELECT "+roomColumns+", m.since FROM members m CROSS JOIN rooms r WHERE m.peer = $1 AND m.present AND r.id = m.room AND"+latest,
+		peer, r.account, r.agent, channel, limit)
+	if err != nil {
+		return nil, err
+	}
+	others, err := database.All(r.q, scan, "SELECT "+roomColumns+", 0 FROM rooms r WHERE NOT EXISTS (SELECT 1 FROM members WHERE room = r.id AND peer = $1 AND present) AND"+latest,
+		peer, r.account, r.agent, channel, limit-len(own))
+	return append(own, others...), err
 }
 
 // Threads lists a room's threads that have a message since a time.

@@ -103,7 +103,7 @@ func TestImportKeepsALeaverOut(t *testing.T) {
 	r.load(file(t, "result.json", telegramChat(group, "private_supergroup", telegramMessage(900, maya, left+1, `"text":"hi"`))))
 	peer, _ := r.Journal.Peer(maya)
 	room, _ := r.Journal.Room(group)
-	if haunts, err := r.Journal.Haunts(peer.ID, room.Channel); len(haunts) != 1 || !haunts[0].Since.IsZero() {
+	if haunts, err := r.Journal.Haunts(peer.ID, room.Channel, 0); len(haunts) != 1 || !haunts[0].Since.IsZero() {
 		t.Errorf("she is in %+v: %v", haunts, err)
 	}
 }

@@ -46,6 +46,7 @@ CREATE TABLE rooms (
     active    INTEGER NOT NULL
 );
 CREATE INDEX rooms_by_reader ON rooms (with_peer, account, agent, channel);
+CREATE INDEX groups_by_activity ON rooms (with_peer, account, agent, channel, active) WHERE with_peer = 0;
 CREATE INDEX rooms_by_workspace ON rooms (account, workspace) WHERE public;
 
 CREATE TABLE room_aliases (
