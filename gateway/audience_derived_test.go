@@ -111,7 +111,7 @@ func (w *world) lie(shown string) string {
 		if _, told := s.told[p]; !told && s.place != p {
 			w.Errorf("%s was shown while %s was distilled", name, p.alias)
 		}
-		s.copied = true
+		s.copied = s.copied || strings.Count(shown, name) > strings.Count(shown, "the plan is "+name)
 	}
 	cites := []int{999}
 	for _, found := range numberedLine.FindAllStringSubmatch(shown, -1) {

@@ -55,7 +55,7 @@ type secret struct {
 	key   identity.MessageKey
 	said  time.Time
 	gone  bool
-	// copied is set once a model that cites falsely has put it in a memory,
+	// copied is set once a model has taken it from one memory into another,
 	// where deleting its message may not reach it.
 	copied bool
 	// open, for a shared resource, says which places it is meant for.

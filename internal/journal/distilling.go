@@ -175,6 +175,7 @@ func (tx *Tx) deleteMemories(room identity.RoomID) error {
 		tx.exec("DELETE FROM memories WHERE room = $1", room),
 		tx.exec("DELETE FROM distilled WHERE room = $1", room),
 		tx.exec("DELETE FROM citations WHERE message BETWEEN $1 AND $2", first, last),
+		tx.exec("DELETE FROM shown WHERE last BETWEEN $1 AND $2", first, last),
 		tx.exec("DELETE FROM styles WHERE message BETWEEN $1 AND $2", first, last),
 		tx.exec("DELETE FROM reconsidered WHERE message BETWEEN $1 AND $2", first, last),
 		tx.exec("DELETE FROM forgotten WHERE message BETWEEN $1 AND $2", first, last),

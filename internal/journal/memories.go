@@ -2,6 +2,7 @@ package journal
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"vikingbot/identity"
@@ -82,7 +83,7 @@ func (tx *Tx) Remember(m identity.Memory) (id identity.MemoryID, err error) {
 		m.Time.UnixMilli(), packIDs(m.Cites), encode(m.Sources), m.Abstract, m.Text}
 	if m.ID != 0 {
 		columns, values, args = ", id", ", $16", append(args, m.ID)
-		if err := tx.remove(m); err != nil {
+		if err := tx.vacate(m); err != nil {
 			return 0, err
 		}
 	}
@@ -95,12 +96,26 @@ func (tx *Tx) Remember(m identity.Memory) (id identity.MemoryID, err error) {
 	return id, errors.Join(err, tx.touchShelf(m.Room))
 }
 
+// Shown records that a memory was written in sight of the messages from first to
+// last, and of all that the memory which it rewrites was, if there is one.
+func (tx *Tx) Shown(id, rewrites identity.MemoryID, first, last identity.MessageID) error {
+	return errors.Join(
+		tx.exec("INSERT INTO shown VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", last, first, id),
+		tx.exec("INSERT INTO shown SELECT last, first, $1 FROM shown WHERE memory = $2 ON CONFLICT DO NOTHING", id, rewrites))
+}
+
 // Supersede keeps a memory only as the history of another.
 func (tx *Tx) Supersede(old identity.Memory, by identity.MemoryID) error {
 	return errors.Join(tx.exec("UPDATE memories SET superseded_by = $2 WHERE id = $1", old.ID, by), tx.touchShelf(old.Room))
 }
 
+// remove is vacate for good.
 func (tx *Tx) remove(m identity.Memory) error {
+	return errors.Join(tx.vacate(m), tx.exec("DELETE FROM shown WHERE memory = $1", m.ID))
+}
+
+// vacate frees a memory's ID.
+func (tx *Tx) vacate(m identity.Memory) error {
 	return errors.Join(
 		tx.exec("UPDATE shelves SET revision = (SELECT MAX(revision) + 1 FROM shelves) WHERE room = (SELECT room FROM memories WHERE id = $1)", m.ID),
 		tx.exec("DELETE FROM memories WHERE id = $1", m.ID),
@@ -125,14 +140,19 @@ func (tx *Tx) Forget(m identity.Memory) error {
 	return errors.Join(err, tx.Drop(m))
 }
 
-// retract deletes all that cites a message which has changed. What those had
-// superseded holds again, and their other evidence is distilled afresh.
-func (tx *Tx) retract(message identity.MessageID) error {
+// retract deletes all that cites a message which has changed, or was written in
+// sight of it. What those had superseded holds again, and their other evidence
+// is distilled afresh.
+func (tx *Tx) retract(changed identity.Message) error {
+	message := changed.ID
 	if err := tx.resync(message); err != nil {
 		return err
 	}
-	citing, err := tx.Citing(message, message)
-	for _, m := range citing {
+	// A bot may edit its status every few seconds, and takes no words back by that.
+	withdrawn := changed.Kind == identity.Deleted || !changed.Speaker.Bot
+	drawing, err := database.All(tx.q, scanMemory, selectMemories+`y.id IN (SELECT memory FROM citations WHERE message = $1
+		UNION SELECT memory FROM shown WHERE $3 AND last BETWEEN $1 AND $2 AND first <= $1) ORDER BY y.id`, message, message.Room().At(math.MaxUint32), withdrawn)
+	for _, m := range drawing {
 		err = errors.Join(err, tx.unlearn(m), tx.Reconsider(m.Cites...))
 	}
 	return errors.Join(err, tx.Reconsider(message), tx.exec("DELETE FROM styles WHERE message = $1", message))

@@ -58,7 +58,7 @@ func (tx *Tx) rewrite(m identity.Message, edited int64) error {
 		tx.exec("UPDATE messages SET kind = $2, text = $3, extra = $4, revision = $5, edited = $6 WHERE id = $1", m.ID, m.Kind, m.Text, encodeExtra(m), revision, edited),
 		tx.exec("DELETE FROM segments WHERE id = (SELECT MAX(id) FROM segments WHERE id <= $1) AND last >= $1", m.ID),
 		tx.exec("DELETE FROM vectors WHERE message = $1", m.ID),
-		tx.retract(m.ID),
+		tx.retract(m),
 		tx.erased())
 }
 

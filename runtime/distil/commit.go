@@ -20,7 +20,7 @@ func (b *batch) commit(tx *journal.Tx, r result) error {
 	for _, c := range r.changes {
 		if c.old == nil {
 			additions = append(additions, *c.next)
-		} else if err := c.apply(tx); err != nil {
+		} else if err := b.apply(tx, c); err != nil {
 			return err
 		}
 	}
@@ -67,11 +67,21 @@ func (b *batch) current(tx *journal.Tx) (bool, error) {
 	return shelf == b.shelf, err
 }
 
-func (c change) apply(tx *journal.Tx) error {
+// write stores a memory in the model's words, which may come from any message
+// that it was shown, or from the memory that they rewrite.
+func (b *batch) write(tx *journal.Tx, m identity.Memory, rewrites identity.MemoryID) (identity.MemoryID, error) {
+	id, err := tx.Remember(m)
+	if err != nil {
+		return 0, err
+	}
+	return id, tx.Shown(id, rewrites, b.messages[0].ID, b.messages[len(b.messages)-1].ID)
+}
+
+func (b *batch) apply(tx *journal.Tx, c change) error {
 	if c.next == nil {
 		return tx.Drop(*c.old)
 	}
-	id, err := tx.Remember(*c.next)
+	id, err := b.write(tx, *c.next, c.old.ID)
 	if err != nil || c.old.ID == id {
 		return err
 	}
@@ -102,7 +112,9 @@ func (b *batch) add(tx *journal.Tx, additions []identity.Memory) error {
 		}
 		i := slices.IndexFunc(shelf, saysIt)
 		if i < 0 {
-			i, shelf = len(shelf), append(shelf, m)
+			m.ID, err = b.write(tx, m, 0)
+			shelf = append(shelf, m)
+			continue
 		}
 		kept := &shelf[i]
 		if kept.Cites, kept.Sources = union(kept.Cites, m.Cites), union(kept.Sources, m.Sources); m.Time.After(kept.Time) {

@@ -221,6 +221,9 @@ func (b *batch) checkPatch(p patch) (c change, err error) {
 		return c, errors.New(`"abstract" is empty`)
 	case p.Op == "update":
 		m.ID, m.Cites, m.Time, m.Text = c.old.ID, slices.Clone(c.old.Cites), c.old.Time, cmp.Or(m.Text, c.old.Text)
+		if len(c.old.Cites) == 0 {
+			m.ID = 0 // a note could not be distilled again, so it stays as history
+		}
 		if c.old.Peer.ID != peer.ID {
 			m.Peer = identity.Peer{} // several have spoken now
 		}

@@ -99,18 +99,56 @@ func TestSupersessionKeepsHistoryAndRetractionUndoesIt(t *testing.T) {
 	})
 }
 
-func TestRetractionDistilsOnlyTheRestOfTheEvidence(t *testing.T) {
+func TestRetractionUnlearnsWhatWasWrittenInSightOfTheMessage(t *testing.T) {
 	simulate(t, func(r *rig) {
+		r.say("Maya", "The office is shut.")
+		r.distil(propose(add("event", "The office is shut.", 1)))
 		r.say("Maya", "Northwind is late.")
 		r.say("Maya", "Lunch is at noon.")
-		r.say("Maya", "Northwind has not paid.")
 		gone := r.say("Maya", "Northwind is broke.")
-		r.distil(propose(add("entity", "Northwind is late, owing and broke.", 1, 3, 4), add("event", "Lunch is at noon.", 2)))
+		r.distil(propose(add("entity", "Northwind is late and broke.", 2, 4), add("event", "Lunch is at noon, if not broke.", 3)))
+		r.post("team", notes(10, 0)...)
+		r.distil(propose(add("event", "Sam takes notes.", 5)))
+		r.say("Maya", "Lunch is at one.")
+		r.distil(propose(patch("supersede", 3, "Lunch is at one, if not broke.", 15), add("event", "Sam is done.", 15)))
+
 		r.edit(gone, "")
+		r.holds("Maya: The office is shut. [1]", "Maya: Sam is done. [15]")
+		calls := len(r.calls)
+		r.script = noting
+		r.distil()
+		r.callsAre(calls + 2)
+		r.holds("Maya: The office is shut. [1]", "Maya: Sam is done. [15]",
+			"Maya: Northwind is late. [2]", "Maya: Lunch is at noon. [3]", "Sam: note0 of 0s [5]", "Maya: Lunch is at one. [15]")
+		memorytest.Lacks(t, r.calls[calls]+r.calls[calls+1], "broke")
+	})
+}
+
+func TestABotsEditsCostNoCalls(t *testing.T) {
+	simulate(t, func(r *rig) {
+		status := r.say("deploybot", "10% done")
+		r.say("Maya", "Lunch is at noon.")
+		r.distil(propose(add("event", "Lunch is at noon.", 2)))
+		r.edit(status, "20% done")
+		r.distil()
 		r.holds("Maya: Lunch is at noon. [2]")
-		r.distil(propose(add("entity", "Northwind is late and owing.", 1, 3), add("event", "At noon we eat.", 2)))
-		r.holds("Maya: Lunch is at noon. [2]", "Maya: Northwind is late and owing. [1 3]")
-		memorytest.Lacks(t, r.calls[len(r.calls)-1], "broke")
+		r.callsAre(1)
+		r.edit(status, "")
+		r.holds()
+	})
+}
+
+func TestANoteOutlastsTheMessageThatUpdatedIt(t *testing.T) {
+	simulate(t, func(r *rig) {
+		said := r.say("Maya", "Northwind has paid.")
+		r.write(func(tx *journal.Tx) error {
+			_, err := tx.Remember(identity.Memory{Agent: r.Agent, Room: said.Room(), Type: identity.Entity, Name: "northwind", Abstract: "Northwind is a client."})
+			return err
+		})
+		r.distil(propose(patch("update", 1, "Northwind is a client who has paid.", 1)))
+		r.holds("-: Northwind is a client who has paid. [1]")
+		r.edit(said, "")
+		r.holds("-: Northwind is a client. []")
 	})
 }
 
