@@ -57,7 +57,7 @@ func (in *intake) correct(a *arrival) (string, error) {
 		return in.typed(noSuchMemory), journal.IgnoreMissing(err)
 	}
 	m := identity.Memory{
-		Agent: old.Agent, Type: old.Type, Name: memoryclient.Slug(words), Abstract: memoryclient.Clip(words, longest),
+		Agent: in.g.agent.ID, Type: old.Type, Name: memoryclient.Slug(words), Abstract: memoryclient.Clip(words, longest),
 		Room: a.room.ID, Peer: a.speaker, Cites: []identity.MessageID{a.id}, Time: a.Time,
 	}
 	if m.Abstract != words {

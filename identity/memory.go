@@ -11,7 +11,8 @@ type MemoryID int64
 // A Memory is a distilled, owned statement that cites its evidence, or a
 // document that was added whole.
 type Memory struct {
-	ID    MemoryID
+	ID MemoryID
+	// Agent is whose it is. A resource has one only if it is part of that agent's persona.
 	Agent AgentID
 	Type  MemoryType
 	// Name is its file's, without ".md". A resource's may have folders.

@@ -151,6 +151,8 @@ func (t Turn) MayReadMemory(m Memory) bool {
 		return t.MayRead(m.Room, time.Time{}, m.Sources)
 	case t.operator:
 		return true
+	case m.Agent != "" && m.Agent != t.origin.Agent:
+		return false
 	case own.ID == 0 || own.Audience.Makeup == WithOutsiders && !m.Sharing.Public:
 		return false
 	}

@@ -45,7 +45,7 @@ func (r Reader) Excerpts(f Folder, p Page) ([]identity.Memory, error) {
 // Documents is Excerpts for the resources that are shared or in the agent's rooms.
 func (r Reader) Documents(p Page) ([]identity.Memory, error) {
 	return database.All(r.q, scanMemory, selectExcerpts+`y.id IN (SELECT id FROM memories WHERE account = $1 AND type = 'resource'
-		AND (room = 0 OR (SELECT agent FROM rooms WHERE id = memories.room) = $2) ORDER BY id + 0 DESC LIMIT $3 OFFSET $4) ORDER BY y.id DESC`,
+		AND (room = 0 AND agent IN ('', $2) OR (SELECT agent FROM rooms WHERE id = memories.room) = $2) ORDER BY id + 0 DESC LIMIT $3 OFFSET $4) ORDER BY y.id DESC`,
 		r.account, r.agent, p.Limit, p.Offset)
 }
 
@@ -66,7 +66,7 @@ func (r Reader) Tallies(peer identity.PeerID) ([]Tally, error) {
 
 // Memory finds a memory of the agent's, or a document that Documents lists.
 func (r Reader) Memory(id identity.MemoryID) (identity.Memory, error) {
-	return database.One(r.q, scanMemory, selectMemories+"y.id = $1 AND y.account = $2 AND (y.room = 0 OR (SELECT agent FROM rooms WHERE id = y.room) = $3)", id, r.account, r.agent)
+	return database.One(r.q, scanMemory, selectMemories+"y.id = $1 AND y.account = $2 AND (y.room = 0 AND y.agent IN ('', $3) OR (SELECT agent FROM rooms WHERE id = y.room) = $3)", id, r.account, r.agent)
 }
 
 // Owners lists the first people about whom the agent holds something.

@@ -171,6 +171,11 @@ func (l *Library) Share(ctx context.Context, name, text string, sharing identity
 	return l.put(ctx, identity.Memory{Sharing: sharing, Name: name, Text: text})
 }
 
+// Instruct keeps a part of an agent's persona as a document for all its rooms, and no other agent's.
+func (l *Library) Instruct(ctx context.Context, agent identity.AgentID, name, text string) (identity.Memory, error) {
+	return l.put(ctx, identity.Memory{Agent: agent, Sharing: identity.Sharing{Public: true}, Name: name, Text: text})
+}
+
 // ResourceName is a path as a resource is named.
 func ResourceName(name string) string {
 	parts := strings.FieldsFunc(strings.TrimPrefix(name, memoryclient.Resources), func(r rune) bool { return r == '/' || r == '\\' })
@@ -194,7 +199,7 @@ func (l *Library) put(ctx context.Context, m identity.Memory) (identity.Memory, 
 	stored := m
 	err := l.journal.Write(ctx, func(tx *journal.Tx) error {
 		earlier, err := tx.Resource(m.Room, m.Name)
-		if err == nil && earlier.Text == m.Text && earlier.Sharing == m.Sharing {
+		if err == nil && earlier.Text == m.Text && earlier.Sharing == m.Sharing && earlier.Agent == m.Agent {
 			stored = earlier
 			return nil
 		} else if err == nil {

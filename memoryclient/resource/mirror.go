@@ -17,11 +17,11 @@ const mirrorFolder = "_persona"
 
 func mirrorName(file string) string { return local.ResourceName(mirrorFolder + "/" + file) }
 
-// Mirror makes a public resource follow one of the persona's files. With no
-// text, there is none.
-func (k *Keeper) Mirror(ctx context.Context, file, text string) error {
+// Mirror makes a resource of an agent's own follow one of its persona's files.
+// With no text, there is none.
+func (k *Keeper) Mirror(ctx context.Context, agent identity.AgentID, file, text string) error {
 	if text != "" {
-		_, err := k.Library.Share(ctx, mirrorName(file), text, identity.Sharing{Public: true})
+		_, err := k.Library.Instruct(ctx, agent, mirrorName(file), text)
 		return err
 	}
 	m, err := k.Journal.Resource(0, mirrorName(file))

@@ -36,7 +36,7 @@ func (a *App) mirror(ctx context.Context) error {
 		if !long {
 			text = ""
 		}
-		if err := a.Resources.Mirror(context.WithoutCancel(ctx), mirrored(a.Config, file), text); err != nil {
+		if err := a.Resources.Mirror(context.WithoutCancel(ctx), a.Agent.ID, mirrored(a.Config, file), text); err != nil {
 			return fmt.Errorf("mirror %s: %w", file, err)
 		}
 		return nil

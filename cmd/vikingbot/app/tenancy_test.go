@@ -110,6 +110,39 @@ func TestAnAgentHasItsOwnPersonaAndSkills(t *testing.T) {
 	holds(t, h.operator("hr/bo").chat("s", "hello"), "!Be very dry.", "!payroll")
 }
 
+func TestAMirroredPersonaFileIsItsAgentsAlone(t *testing.T) {
+	databasetest.Each(t, func(t *testing.T) {
+		settings := pair("business_lines")
+		settings["memory"] = object{"mirror_chars": 10}
+		h := newHouse(t, parrot, settings)
+		dir := h.agent("hr/ada").Config.PersonaDir()
+		h.must(os.MkdirAll(dir, 0o700))
+		h.must(os.WriteFile(filepath.Join(dir, "AGENTS.md"), []byte("# Pay\n\nThe severance ceiling is 4711."), 0o600))
+		h.Restart()
+		h.handler = h.Handler("test")
+		const grep = "POST /api/v1/search/grep"
+		guest := h.holder("hr/ada", "visitor", identity.Guest)
+		holds(t, guest.chat("s", "severance ceiling?"), "4711")
+		holds(t, guest.do(grep, object{"pattern": "ceiling"}), "4711")
+		holds(t, guest.at("bo").chat("s", "severance ceiling?")+h.operator("hr/bo").do(grep, object{"pattern": "ceiling"}), "!4711")
+		for agent, want := range map[string]int{"hr/ada": 1, "hr/bo": 0} {
+			if listed, err := h.agent(agent).Journal.Documents(journal.Page{Limit: 9}); err != nil || len(listed) != want {
+				t.Errorf("%s lists %d documents: %v", agent, len(listed), err)
+			}
+		}
+	})
+}
+
+func TestACorrectionThroughAnotherAgentHolds(t *testing.T) {
+	h := newHouse(t, parrot, pair("personal_assistants"))
+	ada, bo := h.operator("hr/ada"), h.operator("hr/bo")
+	ada.do("POST /bot/v1/chat", object{"session_id": "one", "user_id": "sam", "message": "remember my tea is oolong", "need_reply": false})
+	h.distil()
+	holds(t, bo.chat("one", "/correct 1 my tea is rooibos"), "Corrected")
+	holds(t, ada.chat("two", "what about tea?"), "rooibos")
+	holds(t, bo.chat("two", "what about tea?"), "rooibos", "!oolong")
+}
+
 func TestAKeyOpensItsOwnAccountUntilItIsRevoked(t *testing.T) {
 	databasetest.Each(t, func(t *testing.T) {
 		settings := pair("business_lines")
