@@ -63,14 +63,22 @@ func Grep(ctx context.Context, files []File, expression string, anyCase bool) (i
 	}, nil
 }
 
+// CheckGlob refuses a pattern of names that is malformed, or would take long to match.
+func CheckGlob(pattern string) error {
+	if len(pattern) > maxPatternBytes {
+		return errLongPattern
+	} else if !doublestar.ValidatePattern(pattern) {
+		return doublestar.ErrBadPattern
+	} else if strings.Count(pattern, "{") > 4 || strings.Count(pattern, "**") > 4 {
+		return errors.New("the pattern has more than four {} or **") // each multiplies the work
+	}
+	return nil
+}
+
 // Glob lists the files under a URI whose whole URI, or the rest of it, matches a pattern.
 func (t Tree) Glob(uri, pattern string) (files []File, err error) {
-	if len(pattern) > maxPatternBytes {
-		return nil, errLongPattern
-	} else if !doublestar.ValidatePattern(pattern) {
-		return nil, doublestar.ErrBadPattern
-	} else if strings.Count(pattern, "{") > 4 || strings.Count(pattern, "**") > 4 {
-		return nil, errors.New("the pattern has more than four {} or **") // each multiplies the work
+	if err := CheckGlob(pattern); err != nil {
+		return nil, err
 	}
 	folder := t.Folder(uri)
 	for _, f := range t.Under(uri) {

@@ -145,6 +145,7 @@ func TestBadRequestsGetTheirCause(t *testing.T) {
 		`POST /search/grep {"pattern":"` + strings.Repeat("a", 2000) + `"}`: "longer than",
 		`POST /resources {"path":"notes/missing.md"}`:                       "no such file",
 		`POST /resources {"temp_file_id":"upload_1.md"}`:                    "temp_file_id",
+		`POST /resources {"temp_file_id":"x","exclude":"*.{key,pem}"}`:      "parted at each comma",
 		`POST /resources/temp_upload {}`:                                    "multipart",
 	} {
 		holds(t, c.call(request), want)

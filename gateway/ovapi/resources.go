@@ -7,6 +7,7 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"path"
@@ -178,6 +179,11 @@ func (q *request) obtain(in addition) (u resource.Upload, err error) {
 		}
 		return resource.Upload{Name: page.Source, Documents: []resource.Document{{Text: page.Text}}}, nil
 	}
+	include, includeErr := parsePatterns(in.Include)
+	exclude, excludeErr := parsePatterns(in.Exclude)
+	if err := cmp.Or(includeErr, excludeErr); err != nil {
+		return u, invalid("Nothing was added. In --include or --exclude, which are parted at each comma: %v.", err)
+	}
 	if u, err = unpack(in.Upload); err != nil {
 		return u, err
 	}
@@ -185,7 +191,7 @@ func (q *request) obtain(in addition) (u resource.Upload, err error) {
 		u.Name = strings.TrimSuffix(u.Name, path.Ext(u.Name))
 	}
 	u.Documents = slices.DeleteFunc(u.Documents, func(d resource.Document) bool {
-		return d.Source != "" && (in.Include != "" && !named(d.Source, in.Include) || named(d.Source, in.Exclude))
+		return d.Source != "" && (len(include) > 0 && !named(d.Source, include) || named(d.Source, exclude))
 	})
 	if len(u.Skipped) > 0 && (in.Strict || len(u.Documents) == 0) {
 		return u, invalid("Nothing was added. %d were left out, such as %s.", len(u.Skipped), u.Skipped[0])
@@ -195,17 +201,26 @@ func (q *request) obtain(in addition) (u resource.Upload, err error) {
 	return u, nil
 }
 
-// named reports whether one of a list of patterns matches a file's path, or any part of it.
-func named(file, patterns string) bool {
-	for pattern := range strings.SplitSeq(patterns, ",") {
+// parsePatterns reads a list. One that is malformed would match nothing, and so keep nothing out.
+func parsePatterns(list string) (patterns []string, err error) {
+	const most = 100
+	for pattern := range strings.SplitSeq(list, ",") {
 		if pattern = strings.Trim(strings.TrimPrefix(strings.TrimSpace(pattern), "./"), "/"); pattern == "" {
 			continue
-		}
-		if doublestar.MatchUnvalidated("**/"+pattern, file) || doublestar.MatchUnvalidated("**/"+pattern+"/**", file) {
-			return true
+		} else if err := memoryclient.CheckGlob(pattern); err != nil {
+			return nil, err
+		} else if patterns = append(patterns, pattern); len(patterns) > most {
+			return nil, fmt.Errorf("there are more than %d patterns", most)
 		}
 	}
-	return false
+	return patterns, nil
+}
+
+// named reports whether one of the patterns matches a file's path, or any part of it.
+func named(file string, patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return doublestar.MatchUnvalidated("**/"+pattern, file) || doublestar.MatchUnvalidated("**/"+pattern+"/**", file)
+	})
 }
 
 // commonRoot is the one URI, or the nearest folder that holds them all.
