@@ -192,10 +192,11 @@ func TestNotes(t *testing.T) {
 
 func TestWhatIsRetractedStaysGone(t *testing.T) {
 	c := newCoder(t, apptest.Start(t, nil, nil), agent, "maya", identity.Member)
-	const one = `{"session":"one","utterances":[{"part":"prompt","id":"1","text":"The door is zqcode."},{"part":"reply","id":"1","text":"The door is zqshut."}]}`
+	const one = `{"session":"one","agent":"Claude Code in payroll","utterances":[{"part":"prompt","id":"1","text":"The door is zqcode."},{"part":"reply","id":"1","text":"The door is zqshut."}]}`
 	c.gets("capture", one, "Stored 2")
 	c.gets("capture", `{"session":"two","utterances":[{"part":"prompt","id":"2","text":"The door is zqred."}]}`, "Stored 1")
 	c.gets("retract", `{"words":" "}`, "Error")
+	c.gets("retract", `{"words":"payroll"}`, "erased: 0")
 	c.gets("retract", `{"words":"zqcode"}`, "erased: 1")
 	c.gets("capture", one, "Stored 0")
 	c.gets("search", `{"query":"door"}`, "!zqcode", "zqshut", "zqred")

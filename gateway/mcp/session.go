@@ -87,12 +87,17 @@ func (d *desk) capture(ctx context.Context, c Capture) (string, error) {
 	return fmt.Sprintf("Stored %d of %d.", len(stored), len(batch)), d.failed(err)
 }
 
-// A Retraction erases captured talk, and the memories that cite it: what is
-// in Session and holds Words. With neither, it needs All.
+// A Retraction erases captured talk, and the memories distilled from it: what
+// is in Session and holds Words. With neither, it needs All.
 type Retraction struct {
 	Session string `json:"session"`
 	Words   string `json:"words"`
 	All     bool   `json:"all"`
+}
+
+// inWordsOf does not look at the coding agent's name, which every reply carries.
+func (r Retraction) inWordsOf(m identity.Message) bool {
+	return strings.Contains(m.Text, r.Words) || slices.ContainsFunc(m.Quotes, func(q identity.Quote) bool { return strings.Contains(q.Text, r.Words) })
 }
 
 func (d *desk) retract(ctx context.Context, r Retraction) (string, error) {
@@ -107,7 +112,7 @@ func (d *desk) retract(ctx context.Context, r Retraction) (string, error) {
 		messages, err := d.Journal.Range(room.ID, after, after+page)
 		var batch []gateway.Submission
 		for _, m := range messages {
-			if m.Kind.Dialogue() && (r.Session == "" || m.Thread == identity.ThreadID(r.Session)) && strings.Contains(m.Body(), r.Words) {
+			if m.Kind.Dialogue() && (r.Session == "" || m.Thread == identity.ThreadID(r.Session)) && r.inWordsOf(m) {
 				batch = append(batch, gateway.Submission{Event: channels.Deletion{Room: d.Desk(), Key: m.Key}})
 			}
 		}
