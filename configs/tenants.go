@@ -27,12 +27,12 @@ func (c *Config) ID() string { return cmp.Or(c.Account, Default) + "/" + cmp.Or(
 func (c *Config) All() []*Config { return append([]*Config{c}, c.Others...) }
 
 // Choose finds the agent that a name means among ids: "account/agent", an
-// account for its first agent, or an agent of the account within. It returns -1
-// if there is none.
+// account for its first agent, or else an agent of the account within. It returns
+// -1 if there is none.
 func Choose(ids []string, name, within string) int {
 	for _, match := range []func(id string) bool{
-		func(id string) bool { return id == name || id == within+"/"+name },
-		func(id string) bool { return strings.HasPrefix(id, name+"/") },
+		func(id string) bool { return id == name || strings.HasPrefix(id, name+"/") },
+		func(id string) bool { return id == within+"/"+name },
 	} {
 		if i := slices.IndexFunc(ids, match); i >= 0 {
 			return i
@@ -56,6 +56,13 @@ func (c *Config) As(name string) (*Config, error) {
 	first.Others, all[0] = nil, &first
 	chosen.Others = slices.Delete(all, i, i+1)
 	return &chosen, nil
+}
+
+// Apart makes c the only agent of an installation in another data folder, which
+// reaches none of the real one's stores and channels.
+func (c *Config) Apart(dataDir string) {
+	c.DataDir, c.DatabaseURL, c.RedisURL = dataDir, "", ""
+	c.Others, c.OpenViking, c.Channels, c.Teams = nil, nil, nil, nil
 }
 
 // Keys by how far down they may be set. The rest may be set for any agent.
@@ -87,7 +94,7 @@ func installation(root *node, fromEnvironment []Credential) (*Config, error) {
 		seatOnServer(c, all)
 		for n, channel := range c.Channels {
 			if owner := owners[channel.ID]; channel.Enabled && !channel.IsAPI() {
-				d.require(owner == "", index("bot.channels", n), "is the same bot as one of "+owner+", and a channel has one agent")
+				d.require(owner == "", index("bot.channels", n), "is the same bot as one of "+owner+", and a channel has one agent; if it is another bot, give it its own id")
 				owners[channel.ID] = c.ID()
 			}
 		}

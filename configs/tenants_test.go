@@ -79,6 +79,10 @@ func TestAnAgentIsChosenByName(t *testing.T) {
 	}
 }
 
+func TestAnAccountIsChosenBeforeAnAgentOfItsName(t *testing.T) {
+	equal(t, "hr", configs.Choose([]string{"default/default", "default/hr", "hr/ada"}, "hr", configs.Default), 2)
+}
+
 func TestMistakesAmongAccountsAreNamed(t *testing.T) {
 	for accounts, want := range map[string]string{
 		`[hr]`:                                   "bot.accounts: must be a section",

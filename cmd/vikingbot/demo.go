@@ -23,12 +23,13 @@ func (demoCommand) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	if config.DataDir, err = os.MkdirTemp("", "vikingbot-demo"); err != nil {
+	dir, err := os.MkdirTemp("", "vikingbot-demo")
+	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(config.DataDir)
-	config.Others = nil // they would run, on their real folders and servers
-	config.DatabaseURL, config.RedisURL, config.OpenViking, config.Mode, config.Embedding, config.Tools.MCP = "", "", nil, configs.Normal, nil, nil
+	defer os.RemoveAll(dir)
+	config.Apart(dir)
+	config.Mode, config.Embedding, config.Tools.MCP = configs.Normal, nil, nil
 
 	return openPrivate(ctx, config, func(a *app.App) error {
 		fmt.Print("This morning in #team, the bot heard this and said nothing:\n\n")

@@ -34,12 +34,12 @@ func (f evalFiles) with(ctx context.Context, g *globals, use func(*app.App, *eva
 	if err != nil {
 		return err
 	}
-	if config.DataDir, err = os.MkdirTemp("", "vikingbot-eval"); err != nil {
+	dir, err := os.MkdirTemp("", "vikingbot-eval")
+	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(config.DataDir)
-	config.Others = nil
-	config.DatabaseURL, config.RedisURL, config.OpenViking, config.Channels, config.Teams = "", "", nil, nil, nil
+	defer os.RemoveAll(dir)
+	config.Apart(dir)
 	return open(ctx, config, g.logger(slog.LevelWarn), func(a *app.App) error {
 		if err := set.Import(ctx, a); err != nil {
 			return err

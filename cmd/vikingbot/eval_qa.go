@@ -36,7 +36,6 @@ func (c *evalQACommand) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	config.Others = nil
 	quiz, err := eval.LoadQuiz(c.Set.Messages, c.Set.Questions, config)
 	if err != nil {
 		return err

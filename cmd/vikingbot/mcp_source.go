@@ -84,7 +84,7 @@ func (s *memorySource) local(ctx context.Context, as mcp.Remote) (_ mcp.Performe
 			return nil, err
 		}
 	}
-	if as.Agent != "" {
+	if as.Agent != "" || as.Key == "" { // the gateway may have been started with another agent first
 		as.Agent = s.config.ID()
 	}
 	if endpoint, running, err := app.Running(s.config.DataDir); running || err != nil {

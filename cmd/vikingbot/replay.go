@@ -119,12 +119,12 @@ func (c *evalEngageCommand) Run(ctx context.Context, g *globals) error {
 		}
 		return c.print(eval.Engage(log))
 	}
-	config.Others = nil
-	if config.DataDir, err = os.MkdirTemp("", "vikingbot-eval"); err != nil {
+	dir, err := os.MkdirTemp("", "vikingbot-eval")
+	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(config.DataDir)
-	config.DatabaseURL, config.RedisURL, config.OpenViking, config.Channels, config.Teams = "", "", nil, nil, nil
+	defer os.RemoveAll(dir)
+	config.Apart(dir)
 	return open(ctx, config, g.logger(slog.LevelWarn), func(a *app.App) error { return c.print(eval.Unasked(ctx, a)) })
 }
 

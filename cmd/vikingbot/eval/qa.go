@@ -116,10 +116,10 @@ func QA(ctx context.Context, config configs.Config, quiz *Quiz, o QAOptions, log
 	return report, err
 }
 
-// isolated is config with nothing that reaches people, other machines' tools or shared state.
+// isolated is config without the tools that reach other machines, or limits that would skew a score.
 func isolated(config configs.Config) configs.Config {
-	config.DatabaseURL, config.RedisURL, config.Channels, config.Teams, config.Tools, config.Budget = "", "", nil, nil, configs.Tools{}, configs.Budget{}
-	config.OpenViking, config.Memory.Recall, config.Memory.RetentionDays = nil, true, 0
+	config.Tools, config.Budget = configs.Tools{}, configs.Budget{}
+	config.Memory.Recall, config.Memory.RetentionDays = true, 0
 	if config.Mode == configs.Debug {
 		config.Mode = configs.Normal
 	}

@@ -34,7 +34,7 @@ type past struct {
 
 func (e exam) open(ctx context.Context, dir string, use func(*app.App) error) error {
 	config := e.config
-	config.DataDir = dir
+	config.Apart(dir)
 	a, err := app.Open(ctx, &config, e.log)
 	if err != nil {
 		return err
