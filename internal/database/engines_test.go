@@ -208,7 +208,7 @@ func TestCopyGoesBothWays(t *testing.T) {
 		return db
 	}
 	first, second, third := open(), connect(t, databasetest.PostgresURL(t, t.TempDir())), open()
-	const petition = "INSERT INTO petitions (account, kind, peers, turn, time) VALUES ('a', '长', '', 0, 0)"
+	const petition = "INSERT INTO petitions (account, agent, kind, peers, turn, time) VALUES ('a', 'b', '长', '', 0, 0)"
 	for i := range 600 {
 		do(t, first, "INSERT INTO files VALUES ($1, 0, $2)", int64(i)<<32, []byte(strings.Repeat("\x00\xff", i)))
 	}
