@@ -66,6 +66,7 @@ func TestHiddenHistoryAndDerivedItems(t *testing.T) {
 		"before joining":              {turn.MayRead(joined, at.Add(-time.Second), nil), false},
 		"since joining":               {turn.MayRead(joined, at, nil), true},
 		"derived, where it was said":  {turn.MayRead(own, at, []identity.RoomID{barred}), true},
+		"derived, and never posted":   {turn.MayRead(own, at, []identity.RoomID{own, barred}), false},
 		"derived from what is read":   {turn.MayRead(joined, at, []identity.RoomID{whole, own}), true},
 		"derived from a barred room":  {turn.MayRead(whole, at, []identity.RoomID{own, barred}), false},
 		"derived from hidden history": {turn.MayRead(whole, at, []identity.RoomID{joined}), false},

@@ -26,7 +26,7 @@ type Memory struct {
 	// Peer owns a personal memory. With none, Type says who does.
 	Peer  Peer
 	Cites []MessageID
-	// Sources are the other rooms that went into it.
+	// Sources are the other rooms that went into it. With Room among them, they bind there too.
 	Sources []RoomID
 
 	// Successes and Failures count the outcomes of the work that it cites.

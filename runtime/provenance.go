@@ -47,6 +47,7 @@ func union[ID ~int64](a, b []ID) []ID {
 
 // Outside is what a reply in a room was given from beyond it.
 type Outside struct {
+	own      identity.RoomID
 	messages []identity.Message
 	memories []identity.Memory
 	// gone is set if another room's message has been erased since.
@@ -55,6 +56,7 @@ type Outside struct {
 
 // Outside loads what the audience rule must still allow when a reply goes out.
 func (a *Agent) Outside(own identity.RoomID, p Provenance) (o Outside, err error) {
+	o.own = own
 	foreign := slices.DeleteFunc(slices.Clone(p.Given), func(id identity.MessageID) bool { return id.Room() == own })
 	if o.messages, err = a.Journal.Messages(foreign); err != nil {
 		return o, err
@@ -88,7 +90,7 @@ func (o Outside) Check(turn identity.Turn) error {
 	return nil
 }
 
-// Rooms lists the rooms that it is from, or drew on.
+// Rooms lists the other rooms that it is from, or drew on.
 func (o Outside) Rooms() (rooms []identity.RoomID) {
 	for _, m := range o.messages {
 		rooms = append(append(rooms, m.ID.Room()), m.Sources...)
@@ -96,5 +98,5 @@ func (o Outside) Rooms() (rooms []identity.RoomID) {
 	for _, m := range o.memories {
 		rooms = append(append(rooms, m.Room), m.Sources...)
 	}
-	return union(rooms, nil)
+	return slices.DeleteFunc(union(rooms, nil), func(room identity.RoomID) bool { return room == o.own })
 }

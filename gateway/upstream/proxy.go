@@ -35,13 +35,13 @@ func unreachable(w http.ResponseWriter) {
 
 // proxy streams a request to the server, and its answer back.
 func (f *front) proxy(w http.ResponseWriter, r *http.Request, server configs.OpenViking) {
-	if !access.IsLoopback(r.RemoteAddr) {
+	if access.WhyNotLocal(r) != "" {
 		// Such a server trusts whoever can reach it, and so listens only on its own machine.
 		if id, err := health(r.Context(), configs.OpenViking{URL: server.URL}); err != nil {
 			unreachable(w)
 			return
 		} else if id.Open() {
-			fail(w, http.StatusForbidden, "PERMISSION_DENIED", "The OpenViking server is in dev mode, so it is proxied only for this machine. Set server.root_api_key.")
+			fail(w, http.StatusForbidden, "PERMISSION_DENIED", "The OpenViking server is in dev mode, so it is proxied only for direct local callers. Set server.root_api_key.")
 			return
 		}
 	}

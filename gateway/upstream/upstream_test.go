@@ -104,6 +104,8 @@ func TestAServerWithoutKeysIsProxiedForItsOwnMachineOnly(t *testing.T) {
 		answer, _ := r.do(from, "GET /api/v1/echo", "", access.TokenHeader, token)
 		memorytest.Has(t, answer, want)
 	}
+	answer, _ := r.do(here, "GET /api/v1/echo", "", access.TokenHeader, token, "X-Forwarded-For", afar)
+	memorytest.Has(t, answer, "status 403")
 }
 
 func TestTheServersUsersAreEachThemselves(t *testing.T) {

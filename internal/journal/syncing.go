@@ -17,10 +17,12 @@ var ErrNotHeld = errors.New("another process is syncing")
 
 // ClaimSync takes the agent's syncing with an OpenViking server until a time.
 func (tx *Tx) ClaimSync(holder string, until time.Time) error {
-	return held(tx.db.Exec(`INSERT INTO ov_sync (account, agent, holder, claimed) VALUES ($1, $2, $3, $4)
+	return held(tx.db.Exec(`INSERT INTO ov_sync (account, agent, holder, claimed, family) VALUES ($1, $2, $3, $4, $6)
 		ON CONFLICT (account, agent) DO UPDATE SET holder = $3, claimed = $4 WHERE ov_sync.claimed <= $5`,
-		tx.account, tx.agent, holder, until.UnixMilli(), tx.Now.UnixMilli()))
+		tx.account, tx.agent, holder, until.UnixMilli(), tx.Now.UnixMilli(), randomTag(6)))
 }
+
+func randomTag(length int) string { return strings.ToLower(rand.Text()[:length]) }
 
 // EnrolSync begins the agent's use of a server, if this is its first. What has been
 // distilled by then is not sent, since it would be learnt twice.
@@ -37,11 +39,24 @@ func (j *Journal) EnrolSync(ctx context.Context) error {
 		}
 		cursors, err := database.All(tx.q, database.Value[identity.MessageID],
 			"SELECT (d.room << 32) + d.cursor FROM distilled d JOIN rooms r ON r.id = d.room WHERE r.account = $1 AND d.agent = $2", tx.account, tx.agent)
+		err = errors.Join(err, tx.ClaimSync("", time.UnixMilli(0)))
 		for _, last := range cursors {
-			err = errors.Join(err, tx.MarkSynced(Run{First: last, Last: last}))
+			err = errors.Join(err, tx.MarkSynced(Run{First: last, Last: last}), tx.exec("UPDATE ov_rooms SET began = cursor WHERE room = $1", last.Room()))
 		}
-		return errors.Join(err, tx.ClaimSync("", time.UnixMilli(0)))
+		return err
 	})
+}
+
+// Restored is what the tags of the agent's rooms start with, if its server may
+// know more than the restored database does. Otherwise it is empty.
+func (r Reader) Restored() (family string, err error) {
+	family, err = database.One(r.q, database.Value[string], "SELECT family FROM ov_sync WHERE account = $1 AND agent = $2 AND restored", r.account, r.agent)
+	return family, IgnoreMissing(err)
+}
+
+// MarkRewound records that all which the server learnt after the backup is among the outdated copies.
+func (tx *Tx) MarkRewound() error {
+	return tx.exec("UPDATE ov_sync SET restored = FALSE WHERE account = $1 AND agent = $2", tx.account, tx.agent)
 }
 
 // KeepSync moves the end of a claim that nobody has taken since. The zero time gives it up.
@@ -129,10 +144,12 @@ func (r Reader) NextLive(room identity.RoomID, after identity.Seq) (identity.Mes
 		"SELECT id FROM messages WHERE room = $1 AND id > $2 AND received - time < 604800000 ORDER BY id LIMIT 1", room, room.At(after))
 }
 
-// Live lists a run's messages, but for history that was a week old when it was
-// stored, and those that are never to be learnt from again.
+// Live lists those of a run's messages that are a server's to learn from. They
+// leave out history that was a week old when it was stored, what was distilled
+// before there was a server, and what is never to be learnt from again.
 func (r Reader) Live(run Run) ([]identity.Message, error) {
 	return database.All(r.q, scanMessage, selectMessages+`m.id BETWEEN $1 AND $2 AND m.received - m.time < 604800000
+		AND m.id > (m.room << 32) + COALESCE((SELECT o.began FROM ov_rooms o WHERE o.room = m.room), 0)
 		AND NOT EXISTS (SELECT 1 FROM forgotten f WHERE f.message = m.id) ORDER BY m.id`, run.First, run.Last)
 }
 
@@ -154,7 +171,11 @@ func (r Reader) Reruns() ([]Rerun, error) {
 
 // RoomTag names a room's folders on the server.
 func (tx *Tx) RoomTag(room identity.RoomID) (string, error) {
-	if err := tx.exec("INSERT INTO ov_rooms (room, tag) VALUES ($1, $2) ON CONFLICT DO NOTHING", room, strings.ToLower(rand.Text()[:12])); err != nil {
+	family, err := database.One(tx.q, database.Value[string], "SELECT family FROM ov_sync WHERE account = $1 AND agent = $2", tx.account, tx.agent)
+	if err != nil {
+		return "", err
+	}
+	if err := tx.exec("INSERT INTO ov_rooms (room, tag) VALUES ($1, $2) ON CONFLICT DO NOTHING", room, family+randomTag(12)); err != nil {
 		return "", err
 	}
 	return database.One(tx.q, database.Value[string], "SELECT tag FROM ov_rooms WHERE room = $1", room)

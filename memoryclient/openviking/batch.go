@@ -39,7 +39,7 @@ func folderOf(s journal.Session) string {
 	if s.Peer == "" {
 		return lessonsFolder
 	}
-	return "peers/" + s.Peer + "/memories"
+	return peersFolder + s.Peer + "/memories"
 }
 
 // personal reports whether a session is of one person's own words alone.

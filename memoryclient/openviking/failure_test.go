@@ -145,13 +145,13 @@ func TestTheOriginalsPeersAreFoundByPlatformID(t *testing.T) {
 	encoded := "ext-" + base64.RawURLEncoding.EncodeToString([]byte("123|maya"))
 	peers, err := pretender(func(*http.Request) (int, string) {
 		var entries []string
-		for _, name := range []string{"123", encoded, "1234", "maya@example.com", "vb-abcdefghijkl-p1"} {
+		for _, name := range []string{"123", encoded, "1234", "maya@example.com", "vb-abcdefghijklmnopqr-p1"} {
 			entries = append(entries, `{"isDir":true,"uri":"viking://user/bot/peers/`+name+`"}`)
 		}
 		return http.StatusOK, `{"status":"ok","result":[` + strings.Join(entries, ",") + `]}`
 	}).client().legacyPeers(t.Context(), "viking://user/bot/")
 	for text, want := range map[string][]string{
-		"telegram:123": {"123", encoded}, "email:maya@example.com": {"maya@example.com"}, "user:123": nil, "key:1234": nil, "slack:vb-abcdefghijkl-p1": nil,
+		"telegram:123": {"123", encoded}, "email:maya@example.com": {"maya@example.com"}, "user:123": nil, "key:1234": nil, "slack:vb-abcdefghijklmnopqr-p1": nil,
 	} {
 		if alias, _ := identity.ParseAlias(text); !slices.Equal(peers.of(alias), want) || err != nil {
 			t.Errorf("%s is %v, %v", text, peers.of(alias), err)

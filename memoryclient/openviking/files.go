@@ -36,10 +36,7 @@ func below(folder, uri string) (rest string, ok bool) {
 
 // list returns what is in a folder, so many levels down, in at most so many pages.
 func (c *Client) list(ctx context.Context, folder string, levels, pages int) (all []entry, whole bool, err error) {
-	for more := true; more; pages-- {
-		if pages == 0 {
-			break
-		}
+	for more := true; more && pages > 0; pages-- {
 		var page []entry
 		page, more, err = call[[]entry](ctx, c, http.MethodGet, "fs/tree", url.Values{
 			"uri": {folder}, "output": {"original"}, "level_limit": {strconv.Itoa(levels)}, "limit": {strconv.Itoa(listedAtOnce)}, "offset": {strconv.Itoa(len(all))},
@@ -57,6 +54,17 @@ func (c *Client) files(ctx context.Context, folder string, pages int) (all []ent
 	const deepest = 32
 	all, whole, err = c.list(ctx, folder, deepest, pages)
 	return slices.DeleteFunc(all, func(e entry) bool { return e.Folder }), whole, err
+}
+
+// names lists the folders in a folder, which may be missing.
+func (c *Client) names(ctx context.Context, folder string) (names []string, err error) {
+	entries, _, err := c.list(ctx, strings.TrimSuffix(folder, "/"), 1, maxPages)
+	for _, e := range entries {
+		if e.Folder {
+			names = append(names, path.Base(e.URI))
+		}
+	}
+	return names, ignoreMissing(err)
 }
 
 func (c *Client) read(ctx context.Context, uri string) (string, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,10 +23,9 @@ var legacyRealms = []identity.Realm{"slack", "discord", "telegram", "feishu", "e
 type legacyPeers map[string][]string
 
 func (c *Client) legacyPeers(ctx context.Context, home string) (legacyPeers, error) {
-	entries, _, err := c.list(ctx, home+"peers", 1, maxPages)
+	names, err := c.names(ctx, home+peersFolder)
 	peers := legacyPeers{}
-	for _, e := range entries {
-		peer := path.Base(e.URI)
+	for _, peer := range names {
 		sender := peer
 		if encoded, ok := strings.CutPrefix(peer, "ext-"); ok {
 			if decoded, err := base64.RawURLEncoding.DecodeString(encoded); err == nil {
@@ -38,14 +36,14 @@ func (c *Client) legacyPeers(ctx context.Context, home string) (legacyPeers, err
 		if id, _, ok := strings.Cut(sender, "|"); ok && strings.Trim(id, "0123456789") == "" {
 			sender = id
 		}
-		if e.Folder && !ourPeer().MatchString(peer) {
+		if !ourPeer().MatchString(peer) {
 			peers[sender] = append(peers[sender], peer)
 		}
 	}
-	return peers, ignoreMissing(err)
+	return peers, err
 }
 
-var ourPeer = lazy.Regexp(`^` + ourPrefix + `[a-z2-7]{12}(-p\d+)?$`)
+var ourPeer = lazy.Regexp(`^` + ourPrefix + `[a-z2-7]{18}(-p\d+)?$`)
 
 func (l legacyPeers) of(alias identity.Alias) []string {
 	if !slices.Contains(legacyRealms, alias.Realm) {
@@ -65,8 +63,7 @@ func (s *shift) eraseLegacy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sessions, _, err := s.Client.list(ctx, s.home+strings.TrimSuffix(sessionsFolder, "/"), 1, maxPages)
-	err = ignoreMissing(err)
+	sessions, err := s.Client.names(ctx, s.home+sessionsFolder)
 	for i := 0; i < len(erasures) && err == nil; i++ {
 		if err = s.erasePerson(ctx, erasures[i].Peer, peers, sessions); err == nil {
 			err = s.write(ctx, func(tx *journal.Tx) error { return tx.MarkErased(erasures[i]) })
@@ -75,14 +72,14 @@ func (s *shift) eraseLegacy(ctx context.Context) error {
 	return err
 }
 
-func (s *shift) erasePerson(ctx context.Context, person identity.PeerID, peers legacyPeers, sessions []entry) error {
+func (s *shift) erasePerson(ctx context.Context, person identity.PeerID, peers legacyPeers, sessions []string) error {
 	alias, aliasErr := s.Journal.Alias(person)
 	rooms, err := s.Journal.RoomsOf(person)
 	if err = errors.Join(err, aliasErr); err != nil || !slices.Contains(legacyRealms, alias.Realm) {
 		return err
 	}
 	for _, peer := range peers.of(alias) {
-		err = errors.Join(err, s.Client.remove(ctx, s.home+"peers/"+peer, true))
+		err = errors.Join(err, s.Client.remove(ctx, s.home+peersFolder+peer, true))
 	}
 	chats := []string{regexp.QuoteMeta(alias.ID)}
 	for _, room := range rooms {
@@ -92,8 +89,8 @@ func (s *shift) erasePerson(ctx context.Context, person identity.PeerID, peers l
 	}
 	// A session is named by its platform, login and chat, and after a reset by a number too.
 	theirs, compileErr := regexp.Compile(`^` + string(alias.Realm) + `__.*__(` + strings.Join(chats, "|") + `)(-[0-9a-f]{8})?$`)
-	for _, e := range sessions {
-		if id := path.Base(e.URI); compileErr == nil && theirs.MatchString(id) {
+	for _, id := range sessions {
+		if compileErr == nil && theirs.MatchString(id) {
 			err = errors.Join(err, s.Client.removeSession(ctx, id))
 		}
 	}

@@ -49,7 +49,7 @@ func (l *Library) places(ctx context.Context, turn identity.Turn, home string) (
 		peers, err = l.legacyPeersOf(ctx, room.With, home)
 		for _, peer := range peers {
 			owner, ownerErr := l.journal.PeerByID(room.With)
-			places, err = append(places, place{home + "peers/" + peer + "/memories", identity.Memory{Agent: turn.Agent(), Room: room.ID, Peer: owner}}), errors.Join(err, ownerErr)
+			places, err = append(places, place{home + folderOf(journal.Session{Peer: peer}), identity.Memory{Agent: turn.Agent(), Room: room.ID, Peer: owner}}), errors.Join(err, ownerErr)
 		}
 	}
 	return slices.DeleteFunc(places, func(p place) bool { return !turn.MayReadMemory(p.like) }), err

@@ -18,7 +18,8 @@ import (
 // TestOnTheRealServer shares one, since it takes long to start.
 func TestOnTheRealServer(t *testing.T) {
 	openviking.BePatient(t)
-	together(t, openvikingtest.New(t, "trusted", nil).Start(), map[string]func(*testing.T, *openvikingtest.Server){
+	server := openvikingtest.New(t, "trusted", nil).Start()
+	together(t, server, map[string]func(*testing.T, *openvikingtest.Server){
 		"Conformance":                        conformance,
 		"Scene1TheMorning":                   theMorning,
 		"Scene2TheDM":                        theDM,
@@ -30,7 +31,9 @@ func TestOnTheRealServer(t *testing.T) {
 		"AnEditDuringLearningIsNotKept":      anEditDuringLearningIsNotKept,
 		"UnclearFailuresDoubleNothing":       unclearFailuresDoubleNothing,
 		"AFailedRunWaitsAndALostFolderFills": aFailedRunWaitsAndALostFolderFills,
+		"ARestoreTakesTheServerBackToo":      aRestoreTakesTheServerBackToo,
 	})
+	t.Run("TheServerIsKilledInMidConversation", func(t *testing.T) { theServerIsKilledInMidConversation(t, server) })
 }
 
 // A taught library has each of the suite's memories as a file on the server too.

@@ -160,8 +160,9 @@ func (s *Syncer) step(ctx context.Context, quietSince time.Time) (result outcome
 func (s *Syncer) due(quietSince time.Time) (bool, error) {
 	batch, batchErr := s.Journal.Batch()
 	outdated, outdatedErr := s.Journal.Outdated()
+	restored, restoredErr := s.Journal.Restored()
 	erasures, err := s.Journal.Erasures()
-	if err = errors.Join(err, batchErr, outdatedErr); err != nil || batch != nil || len(outdated)+len(erasures) > 0 {
+	if err = errors.Join(err, batchErr, outdatedErr, restoredErr); err != nil || batch != nil || restored != "" || len(outdated)+len(erasures) > 0 {
 		return true, err
 	}
 	run, err := s.next(quietSince)
@@ -188,7 +189,7 @@ func (s *shift) holding(ctx context.Context, quietSince time.Time) (result outco
 
 // work puts deleting first, since no batch may be begun on what should be gone.
 func (s *shift) work(ctx context.Context, quietSince time.Time) (outcome, error) {
-	if err := cmp.Or(s.tidy(ctx), s.eraseLegacy(ctx)); err != nil {
+	if err := cmp.Or(s.rewind(ctx), s.tidy(ctx), s.eraseLegacy(ctx)); err != nil {
 		return idle, err
 	}
 	if batch, err := s.Journal.Batch(); err != nil {

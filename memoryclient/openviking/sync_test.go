@@ -16,6 +16,7 @@ import (
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 	"vikingbot/internal/standin"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/internal/standin/openvikingtest"
 	"vikingbot/memoryclient"
 	"vikingbot/memoryclient/openviking"
@@ -229,9 +230,30 @@ func aFailedRunWaitsAndALostFolderFills(t *testing.T, server *openvikingtest.Ser
 	o.holds(o.known(o.general), "apple", "banana", "damson")
 }
 
-func TestTheServerIsKilledInMidConversation(t *testing.T) {
-	server := openvikingtest.New(t, "dev", nil).Start()
-	o := newOffice(t, server, object{"api_key": "", "api_key_type": "user"})
+func aRestoreTakesTheServerBackToo(t *testing.T, server *openvikingtest.Server) {
+	o := newOffice(t, server, nil)
+	o.say(o.general, o.maya, "first comes apple!")
+	o.sync()
+
+	// The journal knows nothing of these, as if it had been backed up before them.
+	const peers = "viking://user/default/peers/"
+	room := o.shown("create_events", "apple")[0].Peer
+	newer := room[:len(room)-4] + "aaaa"
+	o.plant(peers+room+"/memories/entities/x/later.md", "A later walrus.")
+	o.plant(peers+newer+"/memories/entities/x/newer.md", "A newer room's heron.")
+	o.plant(peers+"vb-aaaaaaaaaaaaaaaaaa/memories/entities/x/other.md", "Another installation's otter.")
+	server.Call(openvikingtest.As(o.account, "default"), http.MethodPost, "/api/v1/sessions/"+newer+"-0/messages", object{"role": "user", "content": "a whisper"})
+	o.holds(o.held(), "walrus", "heron", "a whisper")
+	o.must(journal.Renew(t.Context(), databasetest.OpenIn(t, o.Config.DataDir)))
+
+	o.say(o.general, o.chris, "then comes banana!")
+	o.sync()
+	o.once(o.general, "apple", "banana")
+	o.holds(o.held()+o.known(o.general), "otter", "!walrus", "!heron", "!a whisper")
+}
+
+func theServerIsKilledInMidConversation(t *testing.T, server *openvikingtest.Server) {
+	o := newOffice(t, server, nil)
 	o.say(o.general, o.maya, "first comes apple!")
 	o.sync()
 
@@ -259,10 +281,17 @@ func TestTheServerIsKilledInMidConversation(t *testing.T) {
 	}
 	o.Restart()
 
+	// Since it must start again anyway, it does so in the mode that no other test has.
+	server.SetMode("dev")
 	server.Start()
 	o.sync()
 	o.retry()
 	o.once(o.general, "apple", "banana", "cherry")
+	keyless := *o.Config.OpenViking
+	keyless.Key = ""
+	if id, err := openviking.NewClient(keyless).Identify(t.Context()); !id.Open() || id.Account != o.account || err != nil {
+		t.Errorf("without a key the bot is %+v, %v", id, err)
+	}
 	if replies := slices.DeleteFunc(o.slack.Posts(o.general), func(p standin.Post) bool { return p.Text != "Noted." }); len(replies) != 4 {
 		t.Errorf("four questions got %d replies", len(replies))
 	}

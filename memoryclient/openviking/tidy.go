@@ -10,7 +10,46 @@ import (
 	"vikingbot/internal/journal"
 )
 
-const sessionsFolder = "sessions/"
+const peersFolder, sessionsFolder = "peers/", "sessions/"
+
+// rewind outdates all that the server has learnt since the backup that the journal
+// was restored from. The next batch would take that for its own work, under
+// numbers that now mean other people, and no erasure could find it.
+func (s *shift) rewind(ctx context.Context) error {
+	family, err := s.Journal.Restored()
+	if family == "" || err != nil {
+		return err
+	}
+	peers, peersErr := s.Client.names(ctx, s.home+peersFolder)
+	sessions, sessionsErr := s.Client.names(ctx, s.home+sessionsFolder)
+	b, err := s.Journal.Batch()
+	if err = errors.Join(err, peersErr, sessionsErr); err != nil {
+		return err
+	}
+	foreign := func(name string) bool { return !strings.HasPrefix(name, ourPrefix+family) }
+	var later []journal.Copy
+	for _, session := range slices.DeleteFunc(sessions, foreign) {
+		later = append(later, journal.Copy{Path: sessionsFolder + session})
+	}
+	for _, peer := range append(slices.DeleteFunc(peers, foreign), "") {
+		folder := folderOf(journal.Session{Peer: peer})
+		changes, _, err := s.compare(ctx, folder)
+		if err != nil {
+			return err
+		}
+		for _, c := range changes {
+			if folder != lessonsFolder || c.Room != 0 { // a new lesson may be anyone's
+				later = append(later, c.Copy)
+			}
+		}
+	}
+	if b != nil {
+		b.Spoilt = true
+	}
+	return s.write(ctx, func(tx *journal.Tx) error {
+		return errors.Join(outdate(tx, later...), tx.SetBatch(b), tx.MarkRewound())
+	})
+}
 
 // tidy makes the server's files say what holds in the journal, or deletes them.
 // One that the server refuses holds up no other.

@@ -197,5 +197,5 @@ func (b *batch) sources() (rooms []identity.RoomID) {
 		rooms = append(rooms, m.Sources...)
 	}
 	slices.Sort(rooms)
-	return slices.Compact(rooms)
+	return slices.DeleteFunc(slices.Compact(rooms), func(room identity.RoomID) bool { return room == b.turn.Room().ID })
 }

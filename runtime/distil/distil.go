@@ -191,8 +191,12 @@ func (d *Distiller) step(ctx context.Context, room identity.RoomID, old bool) er
 		if err != nil || b.last == 0 {
 			return err
 		}
+		leaves, err := d.divide(ctx, b)
+		if err != nil {
+			return err
+		}
 		var r result
-		if b.worthAsking() && d.leaves(b) {
+		if b.worthAsking() && leaves {
 			r, err = d.askOwn(ctx, b)
 		} else if b.worthAsking() {
 			r, err = d.ask(ctx, b, wholeTask)

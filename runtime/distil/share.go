@@ -4,17 +4,32 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"vikingbot/identity"
+	"vikingbot/internal/journal"
 )
 
 // ownTask takes the place of wholeTask where a server learns the rest.
 const ownTask = "# Write down, as JSON, only styles and lessons from the colleague's own work. Give no profile, preference, entity, event or decision."
 
-// leaves reports whether a server learns all but styles and lessons from a batch. It is sent no old history.
-func (d *Distiller) leaves(b *batch) bool {
-	return d.Leaves != nil && d.Leaves(b.turn.Room()) && slices.ContainsFunc(b.messages, func(m identity.Message) bool { return time.Since(m.Time) < recent })
+// divide reports whether a server learns all but styles and lessons from a batch,
+// which it ends where that changes. So each message is learnt from once.
+func (d *Distiller) divide(ctx context.Context, b *batch) (leaves bool, err error) {
+	first := slices.IndexFunc(b.messages, func(m identity.Message) bool { return b.fresh(m.ID) })
+	if first < 0 || d.Leaves == nil || !d.Leaves(b.turn.Room()) {
+		return false, nil
+	} else if err := d.Journal.EnrolSync(ctx); err != nil {
+		return false, err
+	}
+	live, err := d.Journal.Live(journal.Run{First: b.first, Last: b.last})
+	sent := func(id identity.MessageID) bool {
+		return slices.ContainsFunc(live, func(m identity.Message) bool { return m.ID == id })
+	}
+	leaves = sent(b.messages[first].ID)
+	if end := slices.IndexFunc(b.messages, func(m identity.Message) bool { return b.fresh(m.ID) && sent(m.ID) != leaves }); end >= 0 {
+		b.last, b.messages = b.messages[end].ID-1, b.messages[:end]
+	}
+	return leaves, err
 }
 
 // askOwn is ask for styles and lessons alone, which come of talk with the agent.

@@ -2,12 +2,14 @@
 
 -- Each agent's work with an OpenViking server, which one process does at a time.
 CREATE TABLE ov_sync (
-    account TEXT NOT NULL,
-    agent   TEXT NOT NULL,
-    holder  TEXT NOT NULL,
-    claimed INTEGER NOT NULL,           -- until when
-    batch   TEXT NOT NULL DEFAULT '',   -- JSON, while the server has one
-    erased  INTEGER NOT NULL DEFAULT 0, -- the last of ov_erasures that is done
+    account  TEXT NOT NULL,
+    agent    TEXT NOT NULL,
+    family   TEXT NOT NULL,                  -- random; starts each of its rooms' tags
+    holder   TEXT NOT NULL,
+    claimed  INTEGER NOT NULL,               -- until when
+    batch    TEXT NOT NULL DEFAULT '',       -- JSON, while the server has one
+    erased   INTEGER NOT NULL DEFAULT 0,     -- the last of ov_erasures that is done
+    restored BOOLEAN NOT NULL DEFAULT FALSE, -- until the server has been taken back too
     PRIMARY KEY (account, agent)
 ) WITHOUT ROWID;
 
@@ -16,7 +18,8 @@ CREATE TABLE ov_sync (
 CREATE TABLE ov_rooms (
     room   INTEGER PRIMARY KEY,
     tag    TEXT NOT NULL,
-    cursor INTEGER NOT NULL DEFAULT 0
+    cursor INTEGER NOT NULL DEFAULT 0,
+    began  INTEGER NOT NULL DEFAULT 0 -- how far it was distilled before there was a server
 );
 
 -- Runs of messages behind the cursor that are to be sent again.

@@ -44,6 +44,8 @@ type Server struct {
 	program string
 	process *exec.Cmd
 	ended   chan struct{}
+	// settings are what Config holds, and section is their "server".
+	settings, section Object
 }
 
 // New writes the settings of a server in an auth mode, with more top-level
@@ -54,21 +56,16 @@ func New(tb testing.TB, mode string, more Object) *Server {
 	s := &Server{tb: tb, program: standin.Program(tb, "openviking-server"), Model: new(Model), Home: tb.TempDir()}
 	address, model := standin.FreeAddress(tb), modeltest.Start(tb, s.Model.answer, modeltest.Forget, modeltest.Lenient)
 	s.URL, s.Config, s.Data = "http://"+address.String(), filepath.Join(s.Home, "ov.conf"), filepath.Join(s.Home, "data")
-	server := Object{"host": "127.0.0.1", "port": address.Port, "auth_mode": mode, "agent_evolution": Object{"enabled": true}}
-	if mode != "dev" {
-		server["root_api_key"] = RootKey
-	}
-	settings := Object{
-		"server": server, "storage": Object{"workspace": s.Data},
+	s.section = Object{"host": "127.0.0.1", "port": address.Port, "agent_evolution": Object{"enabled": true}}
+	s.settings = Object{
+		"server": s.section, "storage": Object{"workspace": s.Data},
 		"vlm": Object{"provider": "openai", "model": "scripted", "api_key": "test-key", "api_base": model.URL, "max_retries": 0},
 		"embedding": Object{"dense": Object{
 			"provider": "openai", "model": "words", "api_key": "test-key", "api_base": model.URL, "dimension": dimensions, "input": "text", "encoding_format": "float",
 		}},
 	}
-	maps.Copy(settings, more)
-	text, err := json.Marshal(settings)
-	s.must(err)
-	s.must(os.WriteFile(s.Config, text, 0o600))
+	maps.Copy(s.settings, more)
+	s.SetMode(mode)
 	tb.Cleanup(func() {
 		if s.Stop(); tb.Failed() {
 			log := s.Logged()
@@ -76,6 +73,17 @@ func New(tb testing.TB, mode string, more Object) *Server {
 		}
 	})
 	return s
+}
+
+// SetMode chooses the auth mode of the next Start.
+func (s *Server) SetMode(mode string) {
+	s.tb.Helper()
+	if s.section["auth_mode"], s.section["root_api_key"] = mode, RootKey; mode == "dev" {
+		delete(s.section, "root_api_key")
+	}
+	text, err := json.Marshal(s.settings)
+	s.must(err)
+	s.must(os.WriteFile(s.Config, text, 0o600))
 }
 
 func (s *Server) must(err error) {
