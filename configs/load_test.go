@@ -272,6 +272,7 @@ func TestF31BadFilesNameThePlaceAndTheProblem(t *testing.T) {
 		{"bot:\n  gateway:\n    token: !SECRET\n", `:3:12: put quotes around`},
 		{"bot:\n  gateway:\n    token: *SECRET\n", `:3:12: no such YAML anchor`},
 		{"bot:\n  gateway:\n    token: &SECRET\n", `:3:12: `},
+		{"bot:\n  gateway:\n\ttoken: SECRET\n", `:3:1: this line is indented with tabs`},
 		{"bot: {}\n---\nbot: {}", `:3:1: a second YAML document`},
 		{"SECRET", `:1:1: must be a section`},
 		{`{"bot": {"gateway": {"tokn": "SECRET"}}}`, `:1:22: bot.gateway.tokn: unknown key; the nearest is "token"`},

@@ -16,6 +16,8 @@ import (
 var (
 	// spacing matches a line up to its value, where tabs and no-break spaces stand for spaces.
 	spacing = regexp.MustCompile(`(?m)^[ \t\x{a0}]*(?:-[ \x{a0}]+)?(?:[\w.-]+:[ \x{a0}]*)?`)
+	// byTabs and bySpaces match a line that is so indented, unless it is blank or a comment.
+	byTabs, bySpaces = regexp.MustCompile(`(?m)^\t[ \t]*[^\s#]`), regexp.MustCompile(`(?m)^ [ \t]*[^\s#]`)
 	// A variable's braces are hidden from YAML, which would read them as a section.
 	hideBraces = strings.NewReplacer("{", "\uFDD0", "}", "\uFDD1")
 	showBraces = strings.NewReplacer("\uFDD0", "{", "\uFDD1", "}")
@@ -34,6 +36,9 @@ type yamlParser struct {
 }
 
 func parseYAML(text string) (*node, error) {
+	if tabbed := byTabs.FindStringIndex(text); tabbed != nil && bySpaces.MatchString(text) { // the nesting depends on a tab's width
+		return nil, place{1 + strings.Count(text[:tabbed[0]], "\n"), 1}.errorf("this line is indented with tabs, and others with spaces: replace the tabs with spaces")
+	}
 	text = spacing.ReplaceAllStringFunc(text, strings.NewReplacer("\t", "  ", "\u00a0", " ").Replace)
 	text = variable.ReplaceAllStringFunc(text, hideBraces.Replace)
 	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
