@@ -28,6 +28,9 @@ const (
 	sureFor     = 8
 	// doubtAfter is how many missed beats keep work from being passed to a replica.
 	doubtAfter = 3
+	// believeAfter is how many beats of a replica must be seen before its notes
+	// are believed. It may be dead, or back from a silence and yet to mend them.
+	believeAfter = 2
 )
 
 // Options are a Crew's parts.
@@ -64,7 +67,8 @@ type Crew struct {
 
 type mate struct {
 	journal.Replica
-	missed int
+	// missed counts our beats since its latest, and seen its own since either was in doubt.
+	missed, seen int
 }
 
 var _ Leases = (*Crew)(nil)
@@ -143,10 +147,16 @@ func (c *Crew) beat(ctx context.Context, self journal.Replica, removals *sync.Wa
 		c.see(nil, time.Time{})
 		return false
 	}
-	known, mates := c.known(), make([]mate, len(all))
+	known, sure, mates := c.known(), c.Sure(), make([]mate, len(all))
 	for i, r := range all {
 		mates[i].Replica = r
-		switch was := slices.IndexFunc(known, func(m mate) bool { return m.ID == r.ID }); {
+		was := slices.IndexFunc(known, func(m mate) bool { return m.ID == r.ID })
+		if was >= 0 && sure && known[was].missed < doubtAfter {
+			if mates[i].seen = known[was].seen; known[was].Beats != r.Beats {
+				mates[i].seen++
+			}
+		}
+		switch {
 		case was >= 0 && known[was].Beats == r.Beats:
 			mates[i].missed = known[was].missed + 1
 		case was < 0 && r.Folder != self.Folder:

@@ -88,11 +88,11 @@ func (c *Crew) Annotate(term context.Context, name, note string) error {
 }
 
 // Note is what another replica says of its lease. It is empty unless that one
-// has shown a sign of life just now.
+// has shown steady signs of life, up to just now.
 func (c *Crew) Note(name string) string {
 	lease, err := c.roll.Lease(name)
 	if err != nil || !c.Sure() || Address(lease.Address) == c.address ||
-		!slices.ContainsFunc(c.known(), func(m mate) bool { return m.ID == lease.Holder && m.missed < doubtAfter }) {
+		!slices.ContainsFunc(c.known(), func(m mate) bool { return m.ID == lease.Holder && m.missed < doubtAfter && m.seen >= believeAfter }) {
 		return ""
 	}
 	return lease.Note

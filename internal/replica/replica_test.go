@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"vikingbot/internal/database"
+	"vikingbot/internal/journal"
 	"vikingbot/internal/redislink"
 	"vikingbot/internal/replica"
 	"vikingbot/internal/standin"
@@ -261,4 +262,17 @@ func TestLimits(t *testing.T) {
 		limits := replica.LimitsOnRedis(redistest.Link(t, "redis://"+standin.FreeAddress(t).String(), "a"))
 		conform(t, limits, limits)
 	})
+}
+
+func TestANewcomerBelievesNoNoteOfTheDead(t *testing.T) {
+	t.Parallel()
+	crew := newCrew(t, databasetest.PostgresURL(t, t.TempDir()), nil, time.Minute)
+	roll, dead := journal.RollOf(crew.DB), database.Fenced(t.Context(), "dead")
+	must(t, roll.Join(t.Context(), journal.Replica{ID: "dead", Address: "gone"}))
+	_, err := roll.Take(dead, "channel")
+	must(t, errors.Join(err, roll.Annotate(dead, "channel", "connected")))
+	serve(t, crew)
+	if note := crew.Note("channel"); note != "" || !crew.Sure() {
+		t.Errorf("it believes %q, and is sure: %v", note, crew.Sure())
+	}
 }
