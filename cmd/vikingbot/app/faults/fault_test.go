@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -158,12 +159,15 @@ func TestFaults(t *testing.T) {
 	}
 	c := newCluster(t, min(count/20, 200))
 	var asking sync.WaitGroup
+	var owed atomic.Int32 // faults that must still meet questions
+	owed.Store(int32(first))
 	done := make(chan struct{})
 	defer asking.Wait()
+	defer owed.Store(0)
 	asking.Go(func() {
 		defer close(done)
 		dice, tick := rand.New(rand.NewPCG(*seed, 1)), time.Tick(every)
-		for i := 0; i < count && !t.Failed(); i++ {
+		for i := 0; (i < count || owed.Load() > 0) && !t.Failed(); i++ {
 			<-tick
 			c.ask(c.chats[dice.IntN(len(c.chats))])
 		}
@@ -178,6 +182,7 @@ func TestFaults(t *testing.T) {
 		t.Logf("%s: %s, with %d unanswered", time.Now().Format(time.TimeOnly), f.name, c.unanswered())
 		f.strike()
 		struck[f.name]++
+		owed.Add(-1)
 		select {
 		case <-done:
 			more = false
@@ -197,7 +202,7 @@ func TestFaults(t *testing.T) {
 			t.Error("a replica has done none of the work")
 		}
 	}
-	t.Logf("%d answered, %d repeated; sends by replica:%s; longest wait at a kill or pause: %.1f s; faults: %v", count, repeats, sends, longest.Seconds(), struck)
+	t.Logf("%d answered, %d repeated; sends by replica:%s; longest wait at a kill or pause: %.1f s; faults: %v", len(c.questions), repeats, sends, longest.Seconds(), struck)
 	if longest >= takeover {
 		t.Errorf("a chat waited %v for another replica", longest)
 	}
