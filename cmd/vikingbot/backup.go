@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
@@ -24,7 +26,7 @@ type backupCommand struct {
 func (c *backupCommand) Run(ctx context.Context, g *globals) error {
 	config, err := configs.Load(g.Config)
 	if err == nil {
-		_, err = replicasOf(ctx, g, config)
+		err = app.CheckMoved(config)
 	}
 	if err != nil {
 		return err
@@ -38,6 +40,7 @@ func (c *backupCommand) Run(ctx context.Context, g *globals) error {
 		return errors.New("standard output is a terminal: redirect it, or name a file")
 	default:
 		say = os.Stderr
+		signal.Ignore(syscall.SIGPIPE) // which would leave the database's copy behind
 		report, err = backup.Stream(ctx, config, os.Stdout)
 	}
 	if err != nil {

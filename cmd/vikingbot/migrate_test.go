@@ -1,12 +1,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"vikingbot/configs"
+	"vikingbot/internal/database"
 	"vikingbot/internal/standin/databasetest"
 )
 
@@ -30,6 +32,17 @@ func TestMigrateMovesAnInstallation(t *testing.T) {
 	s.holds(s.fail("migrate"), "stop it first")
 	stop()
 	s.holds(s.fail("gateway"), "vikingbot migrate")
+	s.holds(s.fail("backup", filepath.Join(s.home, "backup.zip")), "vikingbot migrate")
+	earlier := s.file("data/bot/vikingbot.db.moved", "precious")
+	s.holds(s.fail("migrate"), "earlier move")
+	idle, err := database.Open(t.Context(), filepath.Dir(earlier))
+	if err = errors.Join(err, os.Remove(earlier)); err != nil {
+		t.Fatal(err)
+	}
+	s.holds(s.fail("migrate"), "another program")
+	if err := idle.Close(); err != nil {
+		t.Fatal(err)
+	}
 	s.holds(s.run("migrate"), "Moved", "vikingbot.db.moved")
 	if left, _ := filepath.Glob(filepath.Join(s.home, "data", "bot", "vikingbot.db-*")); len(left) > 0 {
 		t.Errorf("it left %v", left)

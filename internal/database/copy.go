@@ -62,15 +62,21 @@ type Copied struct{ Tables, Rows int }
 // kind, and reads it back to compare. It copies all or nothing. from may be in
 // use meanwhile; to must not be.
 func Copy(ctx context.Context, from, to *DB) (copied Copied, err error) {
-	err = from.engine.snapshot(ctx, func(source Querier) error {
-		tables, err := tablesOf(source, from.engine)
-		if err != nil {
-			return err
-		}
-		return to.Write(ctx, func(tx Tx) (err error) {
-			copied, err = copier{ctx, from.engine, to.engine, source, tx}.run(tables)
-			return err
-		})
+	err = from.engine.snapshot(ctx, func(source Querier) (err error) {
+		copied, err = copySnapshot(ctx, from.engine, source, to)
+		return err
+	})
+	return copied, err
+}
+
+func copySnapshot(ctx context.Context, from engine, source Querier, to *DB) (copied Copied, err error) {
+	tables, err := tablesOf(source, from)
+	if err != nil {
+		return copied, err
+	}
+	err = to.Write(ctx, func(tx Tx) (err error) {
+		copied, err = copier{ctx, from, to.engine, source, tx}.run(tables)
+		return err
 	})
 	return copied, err
 }

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 
 	"github.com/pressly/goose/v3"
 )
@@ -50,29 +51,46 @@ func OpenAt(ctx context.Context, dir, url string) (*DB, error) {
 	return Open(ctx, dir)
 }
 
-// plan reports whether a database lacks any steps, and refuses one from a newer release.
-func plan(ctx context.Context, dialect goose.Dialect, pool *sql.DB, steps fs.FS) (_ *goose.Provider, behind bool, err error) {
-	if steps, err = fs.Sub(steps, "migrations"); err != nil {
-		return nil, false, err
+// newest is a format that stands for the latest that this release knows.
+const newest = math.MaxInt64
+
+// refuseNewer fails for the format of a newer release.
+func refuseNewer(format int64) error {
+	steps, _ := fs.Glob(migrations, "migrations/*.sql") // the pattern is valid
+	known, err := goose.NumericComponent(steps[len(steps)-1])
+	if err == nil && format > known {
+		return fmt.Errorf("its format is version %d, and this release knows up to %d: use a newer vikingbot", format, known)
+	}
+	return err
+}
+
+// formatOf reads a database's format, and refuses that of a newer release.
+func formatOf(q Querier) (int64, error) {
+	format, err := One(q, Value[int64], "SELECT MAX(version_id) FROM goose_db_version")
+	if err != nil {
+		return 0, err
+	}
+	return format, refuseNewer(format)
+}
+
+// migrate applies the steps that a database lacks of a format, and reports whether there were any.
+func migrate(ctx context.Context, dialect goose.Dialect, pool *sql.DB, steps fs.FS, format int64) (bool, error) {
+	steps, err := fs.Sub(steps, "migrations")
+	if err != nil {
+		return false, err
 	}
 	provider, err := goose.NewProvider(dialect, pool, steps)
 	if err != nil {
-		return nil, false, err
+		return false, err
 	}
 	stored, known, err := provider.GetVersions(ctx)
-	if err == nil && stored > known {
-		err = fmt.Errorf("its format is version %d, and this release knows up to %d: use a newer vikingbot", stored, known)
+	if err != nil {
+		return false, err
+	} else if stored >= min(known, format) {
+		return false, refuseNewer(stored)
 	}
-	return provider, err == nil && stored < known, err
-}
-
-// migrate applies the steps that a database lacks, and reports whether there were any.
-func migrate(ctx context.Context, dialect goose.Dialect, pool *sql.DB, steps fs.FS) (bool, error) {
-	provider, behind, err := plan(ctx, dialect, pool, steps)
-	if behind {
-		_, err = provider.Up(ctx)
-	}
-	return behind, err
+	_, err = provider.UpTo(ctx, format)
+	return true, err
 }
 
 // ErrUnreachable means that the server did not answer. The write that it fails

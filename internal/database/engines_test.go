@@ -192,7 +192,8 @@ func TestPostgresRefusals(t *testing.T) {
 	for address, want := range map[string]string{
 		address:                                  "newer vikingbot",
 		"postgres://me:hunter2@127.0.0.1:port/x": "bot.database.url",
-		"postgres://me:hunter2@/x?host=" + url.QueryEscape(t.TempDir()): `the database "x"`,
+		"postgres://me:hunter2@/x?host=" + url.QueryEscape(t.TempDir()):    `the database "x"`,
+		"postgres://me:/hunter2@db/x?host=" + url.QueryEscape(t.TempDir()): "%2F",
 	} {
 		if _, err := database.Connect(t.Context(), address); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, want)

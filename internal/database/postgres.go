@@ -39,6 +39,13 @@ type postgres struct {
 // Connect creates or upgrades the tables in the PostgreSQL database at a URL.
 // It refuses those of a newer release.
 func Connect(ctx context.Context, url string) (*DB, error) {
+	return connectFormat(ctx, url, newest)
+}
+
+// asItIs stands for whatever format a database has, which is then left unchanged.
+const asItIs = 0
+
+func connectFormat(ctx context.Context, url string, format int64) (*DB, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil { // its text may quote the password
 		return nil, errors.New("bot.database.url is not a PostgreSQL URL, or names a certificate or an option that cannot be used")
@@ -63,14 +70,16 @@ func Connect(ctx context.Context, url string) (*DB, error) {
 		}
 	}
 	p := &postgres{id: rand.Text()}
-	if err = upgrade(ctx, server); err == nil {
+	if err = upgrade(ctx, server, format); err == nil {
 		p.Pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config.Copy())
 	}
 	if err == nil {
 		config.MinConns, config.MinIdleConns, config.MaxConns, server.RuntimeParams["synchronous_commit"] = 0, 0, 1, "off"
 		p.spare.Pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	}
-	if err != nil {
+	if err != nil && strings.Contains(server.Host+server.Database, "@") { // they hold a piece of the password
+		return nil, errors.New("the database at bot.database.url cannot be opened: in its password, write @ as %40 and / as %2F")
+	} else if err != nil {
 		return nil, fmt.Errorf("open the database %q at %s: %w", server.Database, server.Host, err)
 	}
 	return &DB{p, startWriter(p)}, nil
@@ -84,7 +93,7 @@ const unsampled = `DO $$ DECLARE c record; BEGIN
 		AND a.atttypid IN ('text'::regtype, 'bytea'::regtype) AND NOT EXISTS (SELECT 1 FROM pg_index i WHERE i.indrelid = t.oid AND a.attnum = ANY (i.indkey))
 	LOOP EXECUTE format('ALTER TABLE %s ALTER COLUMN %I SET STATISTICS 0', c.rel, c.attname); END LOOP; END $$`
 
-func upgrade(ctx context.Context, server *pgx.ConnConfig) error {
+func upgrade(ctx context.Context, server *pgx.ConnConfig, format int64) error {
 	steps, err := postgresMigrations()
 	if err != nil {
 		return err
@@ -97,8 +106,10 @@ func upgrade(ctx context.Context, server *pgx.ConnConfig) error {
 		return err
 	} else if encoding != "UTF8" {
 		return fmt.Errorf("its encoding is %s: create it with ENCODING 'UTF8'", encoding)
+	} else if format == asItIs {
+		return nil
 	}
-	changed, err := migrate(ctx, goose.DialectPostgres, pool, steps)
+	changed, err := migrate(ctx, goose.DialectPostgres, pool, steps, format)
 	if changed && err == nil {
 		_, err = pool.ExecContext(ctx, unsampled)
 	}

@@ -1,34 +1,46 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/pressly/goose/v3"
 )
 
 // Snapshot writes what the database of OpenAt holds at one moment as a SQLite
 // file in the folder into, and reads that back for damage. Others may write
-// meanwhile. A SQLite database is not upgraded, so an older release can still
+// meanwhile. The database is not upgraded, so an older release can still
 // use both it and the copy.
 func Snapshot(ctx context.Context, dir, url, into string) error {
 	if url == "" {
 		return snapshotFile(ctx, filepath.Join(dir, FileName), filepath.Join(into, FileName))
 	}
-	from, err := Connect(ctx, url)
+	from, err := connectFormat(ctx, url, asItIs)
 	if err != nil {
 		return err
 	}
-	to, err := Open(ctx, into)
-	if err == nil {
-		_, err = Copy(ctx, from, to)
-		err = errors.Join(err, to.Close())
+	err = from.engine.snapshot(ctx, func(source Querier) error {
+		if used, err := One(source, Value[bool], "SELECT to_regclass('installation') IS NOT NULL"); err != nil || !used {
+			return cmp.Or(err, errors.New("it holds nothing of vikingbot's"))
+		}
+		format, err := formatOf(source)
+		if err != nil {
+			return err
+		}
+		to, err := openFormat(ctx, into, format)
+		if err != nil {
+			return err
+		}
+		_, err = copySnapshot(ctx, from.engine, source, to)
+		return errors.Join(err, to.Close())
+	})
+	if err = errors.Join(err, from.Close()); err != nil {
+		return fmt.Errorf("copy the database at bot.database.url: %w", err)
 	}
-	return errors.Join(err, from.Close())
+	return nil
 }
 
 func snapshotFile(ctx context.Context, from, to string) error {
@@ -48,14 +60,27 @@ func snapshotFile(ctx context.Context, from, to string) error {
 	})
 	if err == nil {
 		err = withFile(to, func(pool *sql.DB) error {
-			_, _, err := plan(ctx, goose.DialectSQLite3, pool, migrations)
-			return errors.Join(err, (&sqlite{statements: &statements{on: pool}, path: "the copy"}).check())
+			copied := &sqlite{statements: &statements{on: pool}, path: "the copy"}
+			_, err := formatOf(copied)
+			return errors.Join(err, copied.check())
 		})
 	}
 	if err != nil {
 		return fmt.Errorf("copy %s: %w", from, err)
 	}
 	return nil
+}
+
+// InUse reports whether anything has the SQLite database in dir open, even idly.
+func InUse(ctx context.Context, dir string) bool {
+	path := filepath.Join(dir, FileName)
+	if _, err := os.Stat(path + "-wal"); err != nil { // the last to close it removes that
+		return false
+	}
+	return hasCode(withFile(path, func(pool *sql.DB) error {
+		_, err := pool.ExecContext(ctx, "PRAGMA busy_timeout = 250; PRAGMA locking_mode = EXCLUSIVE; SELECT count(*) FROM sqlite_schema")
+		return err
+	}), busy)
 }
 
 // withFile opens a SQLite file as it is, for the length of use.

@@ -36,19 +36,21 @@ type sqlite struct {
 }
 
 // Open creates or upgrades the SQLite database in dir. It refuses one from a newer release.
-func Open(ctx context.Context, dir string) (*DB, error) {
+func Open(ctx context.Context, dir string) (*DB, error) { return openFormat(ctx, dir, newest) }
+
+func openFormat(ctx context.Context, dir string, format int64) (*DB, error) {
 	path, err := filepath.Abs(filepath.Join(dir, FileName))
 	if err != nil {
 		return nil, err
 	}
-	s, err := openSQLite(ctx, path)
+	s, err := openSQLite(ctx, path, format)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	return &DB{s, startWriter(s)}, nil
 }
 
-func openSQLite(ctx context.Context, path string) (*sqlite, error) {
+func openSQLite(ctx context.Context, path string, format int64) (*sqlite, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -70,7 +72,7 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := migrateSQLite(ctx, pool); err != nil {
+	if err := migrateSQLite(ctx, pool, format); err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
 	pool.SetMaxOpenConns(sqliteReaders + 1)
@@ -90,25 +92,31 @@ func sqliteSource(path string, pragmas ...string) string {
 
 // migrateSQLite does not wait for the disk after each step. One that a power cut
 // undoes is made again, and the first write takes all of them to disk with it.
-func migrateSQLite(ctx context.Context, pool *sql.DB) error {
+func migrateSQLite(ctx context.Context, pool *sql.DB, format int64) error {
 	pool.SetMaxOpenConns(1) // the setting is one connection's
 	if _, err := pool.ExecContext(ctx, "PRAGMA synchronous = NORMAL"); err != nil {
 		return err
 	}
-	if _, err := migrate(ctx, goose.DialectSQLite3, pool, migrations); err != nil {
+	if _, err := migrate(ctx, goose.DialectSQLite3, pool, migrations, format); err != nil {
 		return err
 	}
 	_, err := pool.ExecContext(ctx, "PRAGMA synchronous = FULL")
 	return err
 }
 
+// SQLite's primary result codes.
+const busy, locked, noMemory, readOnly, ioFailed, full, cannotOpen = 5, 6, 7, 8, 10, 13, 14
+
 func passingOnSQLite(err error) bool {
-	const busy, locked, noMemory, readOnly, io, full, cannotOpen = 5, 6, 7, 8, 10, 13, 14 // primary result codes
+	return hasCode(err, busy, locked, noMemory, readOnly, ioFailed, full, cannotOpen)
+}
+
+func hasCode(err error, codes ...int) bool {
 	coded, ok := errors.AsType[interface {
 		error
 		Code() int
 	}](err)
-	return ok && slices.Contains([]int{busy, locked, noMemory, readOnly, io, full, cannotOpen}, coded.Code()&0xff)
+	return ok && slices.Contains(codes, coded.Code()&0xff)
 }
 
 func (s *sqlite) transact(change func(session) error) (err error) {

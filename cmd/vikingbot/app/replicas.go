@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,16 +20,19 @@ import (
 	"vikingbot/runtime/window"
 )
 
-// openDatabase refuses to pass over a data folder's SQLite file, which would
-// look like the loss of everything.
+// CheckMoved refuses settings that pass over a data folder's SQLite file, which
+// would look like the loss of everything.
+func CheckMoved(config *configs.Config) error {
+	path := filepath.Join(config.DataDir, database.FileName)
+	if _, err := os.Stat(path); err == nil && config.DatabaseURL != "" {
+		return fmt.Errorf("bot.database.url is set, but there is data in %s: run `vikingbot migrate` to move it, or remove that file to do without it", path)
+	}
+	return nil
+}
+
 func openDatabase(ctx context.Context, config *configs.Config) (*database.DB, error) {
-	if config.DatabaseURL != "" {
-		path := filepath.Join(config.DataDir, database.FileName)
-		if _, err := os.Stat(path); err == nil {
-			return nil, fmt.Errorf("bot.database.url is set, but there is data in %s: run `vikingbot migrate` to move it, or remove that file to do without it", path)
-		} else if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
-			return nil, err
-		}
+	if err := cmp.Or(CheckMoved(config), os.MkdirAll(config.DataDir, 0o700)); err != nil {
+		return nil, err
 	}
 	return database.OpenAt(ctx, config.DataDir, config.DatabaseURL)
 }
@@ -101,10 +105,12 @@ func markFolder(dataDir string) (string, error) {
 // which must be empty. It returns what the old file has been renamed to.
 func Migrate(ctx context.Context, config *configs.Config) (copied database.Copied, old string, err error) {
 	path := filepath.Join(config.DataDir, database.FileName)
-	if config.DatabaseURL == "" {
+	if old = path + ".moved"; config.DatabaseURL == "" {
 		return copied, "", errors.New("first set bot.database.url to the PostgreSQL database that is to take the data")
 	} else if _, err := os.Stat(path); err != nil {
 		return copied, "", fmt.Errorf("there is nothing to move: %w", err)
+	} else if _, err := os.Lstat(old); err == nil {
+		return copied, "", fmt.Errorf("%s is left from an earlier move: delete it, or put it elsewhere", old)
 	}
 	release, err := Claim(ctx, config.DataDir)
 	if err != nil {
@@ -130,5 +136,5 @@ func Migrate(ctx context.Context, config *configs.Config) (copied database.Copie
 	if err := errors.Join(from.Flush(), from.Close()); err != nil {
 		return copied, "", fmt.Errorf("the data was moved, but %s is still in use; remove it by hand: %w", path, err)
 	}
-	return copied, path + ".moved", os.Rename(path, path+".moved")
+	return copied, old, os.Rename(path, old)
 }

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"vikingbot/internal/database"
 )
 
 // ErrRunning means that another process runs this installation.
@@ -83,6 +85,7 @@ func lockFolder(ctx context.Context, try func(context.Context, time.Duration) (b
 }
 
 // Claim keeps gateways off a data folder until release, or fails with ErrRunning.
+// It also fails while a command has the SQLite file open, and would go on writing to it.
 func Claim(ctx context.Context, dataDir string) (release func() error, err error) {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return nil, err
@@ -90,6 +93,8 @@ func Claim(ctx context.Context, dataDir string) (release func() error, err error
 	lock := flock.New(filepath.Join(dataDir, lockFile))
 	if err := lockFolder(ctx, lock.TryLockContext, dataDir); err != nil {
 		return nil, errors.Join(fmt.Errorf("%w; stop it first", err), lock.Close())
+	} else if database.InUse(ctx, dataDir) {
+		return nil, errors.Join(fmt.Errorf("another program, such as a coding agent's `vikingbot mcp`, has the database in %s open; stop it first", dataDir), lock.Close())
 	}
 	return lock.Close, nil
 }

@@ -1,0 +1,4 @@
+package database
+
+// ConnectFormat is Connect as an older release does it.
+var ConnectFormat = connectFormat
