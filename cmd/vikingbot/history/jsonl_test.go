@@ -39,7 +39,7 @@ func TestBadLineIsNamedAndEarlierOnesKept(t *testing.T) {
 	r := open(t, nil, nil)
 	for bad, want := range map[string]string{
 		`{"room":"team","text":"x"}`: `"speaker_id" is missing`,
-		`{"room":["team"]}`:          `"room" cannot be a JSON array`,
+		`{"room":["team"]}`:          `"room" must be text or a number`,
 		`{"room":`:                   "bad JSON",
 		"{\"text\":\"caf\xe9\"}":     "not UTF-8",
 		strings.Replace(line("2", "x"), "2027-01-04", "04/01/2027", 1): "year first",

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
@@ -73,16 +74,17 @@ func decodeLine(text []byte, into any) error {
 // A Scalar is a JSON string or number, as text. Exports write IDs as either.
 type Scalar string
 
-// UnmarshalJSON implements json.Unmarshaler.
-func (s *Scalar) UnmarshalJSON(data []byte) error {
-	if strings.IndexByte("-0123456789", data[0]) >= 0 {
-		*s = Scalar(data)
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (s *Scalar) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	switch token, err := d.ReadToken(); token.Kind() {
+	case '"', '0':
+		*s = Scalar(token.String())
 		return nil
-	} else if data[0] == '"' && bytes.IndexByte(data, '\\') < 0 {
-		*s = Scalar(data[1 : len(data)-1])
-		return nil
+	case '[', '{', 't', 'f':
+		return fmt.Errorf("%q must be text or a number", d.StackPointer().LastToken())
+	default:
+		return err
 	}
-	return json.Unmarshal(data, (*string)(s))
 }
 
 func (s Scalar) trimmed() string { return strings.TrimSpace(string(s)) }

@@ -82,8 +82,9 @@ func serve(lenient bool) *Server {
 		failures: map[string]refusal{},
 		queue:    queue{lastID: 500_000},
 	}
+	s.Token = fmt.Sprintf("%d:secret-of_the-stand-in-35characters", s.bot.ID)
 	s.http = httptest.NewServer(s)
-	s.URL, s.Token = s.http.URL, fmt.Sprintf("%d:secret-of_the-stand-in-35characters", s.bot.ID)
+	s.URL = s.http.URL
 	return s
 }
 

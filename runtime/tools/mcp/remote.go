@@ -31,7 +31,13 @@ func newRemote(ctx context.Context, settings configs.MCPServer) *remote {
 }
 
 func (r *remote) transport() sdk.Transport {
-	client := &http.Client{Transport: r}
+	// send refuses another server, and keeps that as the reason.
+	client := &http.Client{Transport: r, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
+		if len(via) >= 10 {
+			return errors.New("too many redirects")
+		}
+		return nil
+	}}
 	if r.settings.Transport == configs.SSE {
 		return &sdk.SSEClientTransport{Endpoint: r.settings.URL, HTTPClient: client}
 	}
