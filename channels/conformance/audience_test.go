@@ -115,10 +115,11 @@ func TestAnAnswerInProgressIsWithheldWhenAGuestJoins(t *testing.T) {
 				r.on("Q0", modeltest.Says("I do not know"))
 				guest := w.Guest("Gil")
 				if down {
-					r.Throttle(time.Second)
+					r.Throttle(time.Hour)
 					release()
 					r.await("the answer to be stored", func() bool { return r.turn(other, question).State == journal.InOutbox })
 					r.bot.Stop()
+					r.Throttle(0)
 					r.Platform.(standin.Doorkeeper).Join(other, guest)
 					r.bot.Restart()
 				} else {

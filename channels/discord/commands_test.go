@@ -88,7 +88,7 @@ func TestACommandIsAnsweredWhileTheJournalIsBehind(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- r.channel.Run(ctx, sink) }()
-	defer func() { cancel(); _ = <-ended }()
+	defer func() { cancel(); <-ended }() //nolint:errcheck // it ends by being cancelled
 	standin.Await(t, "a connection", func() bool { return sink.Stats().Connected > 0 })
 	answers := r.fail("/callback", http.StatusNoContent, "")
 	r.say(r.general, "stuck")

@@ -39,7 +39,7 @@ func TestDMWaitsUntilItsSpeakerIsKnown(t *testing.T) {
 	chris := r.Person("Chris")
 	r.Fail("users.info", "internal_error")
 	r.Say(standin.Speech{Room: r.DM(chris), From: chris, Text: "hello"})
-	_ = <-r.ended
+	<-r.ended //nolint:errcheck // it ends by being cancelled
 	r.kill()
 	r.connect()
 	for _, m := range channeltest.Await[channels.Message](t, r.sink, 1) {

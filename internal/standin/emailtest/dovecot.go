@@ -89,7 +89,7 @@ func StartDovecot(tb testing.TB) *Server {
 	go func() { exited <- dovecot.Wait() }()
 	tb.Cleanup(func() {
 		_ = dovecot.Process.Signal(syscall.SIGTERM)
-		_ = <-exited
+		<-exited //nolint:errcheck // it has been told to end
 		if log, _ := os.ReadFile(filepath.Join(dir, "log")); tb.Failed() {
 			tb.Logf("Dovecot's log:\n%s", log)
 		}
