@@ -253,7 +253,10 @@ func TestDamageIsFoundBeforeAnythingChanges(t *testing.T) {
 	whole, err := os.ReadFile(path)
 	to.must(err)
 	flipped := bytes.Clone(whole)
-	flipped[len(flipped)/2] ^= 1
+	// One changed bit may inflate to the same bytes, which is no damage.
+	for i := range 32 {
+		flipped[len(flipped)/2+i] ^= 0xff
+	}
 	for cause, data := range map[string][]byte{"damaged at": flipped, "not a whole backup": whole[:len(whole)-30], "not a whole": nil} {
 		to.must(os.WriteFile(path, data, 0o600))
 		to.refuses(path, true, cause)
