@@ -8,6 +8,7 @@ import (
 
 	"vikingbot/channels"
 	"vikingbot/configs"
+	"vikingbot/internal/standin"
 )
 
 func TestWhoIsAdmitted(t *testing.T) {
@@ -49,7 +50,7 @@ func TestGroupIsHeardOnceAMemberAdmitsIt(t *testing.T) {
 		r.say(launch, maya, "@bot join us")
 		r.restart()
 		r.say(launch, alex, "in time")
-		holds(r, r.ask(launch, chris, "was that too late?"), "in time", "!too early")
+		standin.Holds(r, r.ask(launch, chris, "was that too late?"), "in time", "!too early")
 		r.ask(general, chris, "hello")
 	})
 }
@@ -74,7 +75,7 @@ func TestFirstAdminAndPairing(t *testing.T) {
 		r.say(dm(maya), maya, pair)
 		r.say(dm(maya), maya, pair)
 		r.posted(dm(maya), "admin", "No open request", "Admitted", "No open request")
-		holds(r, r.ask(dm(chris), chris, "too late?"), "!too early")
+		standin.Holds(r, r.ask(dm(chris), chris, "too late?"), "!too early")
 		r.say(dm(chris), chris, pair)
 		r.posted(dm(chris), "/pair", "You are in", "ok", "Only an admin")
 	})
@@ -105,8 +106,8 @@ func TestCommandsNeedNoModel(t *testing.T) {
 		if r.posted(launch, "/stop", "afresh"); len(r.requests) > 0 {
 			r.Error("a model was called")
 		}
-		holds(r, r.ask(launch, maya, "well?"), "plan for today", "!bananas", "!afresh")
-		holds(r, r.ask(launch, maya, "any banana?"), "bananas")
+		standin.Holds(r, r.ask(launch, maya, "well?"), "plan for today", "!bananas", "!afresh")
+		standin.Holds(r, r.ask(launch, maya, "any banana?"), "bananas")
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"vikingbot/channels"
 	"vikingbot/identity"
+	"vikingbot/internal/standin"
 	"vikingbot/memoryclient/local"
 	"vikingbot/runtime/llm"
 	"vikingbot/runtime/tools"
@@ -247,11 +248,11 @@ func TestF19F20PrivateWordsStayPrivate(t *testing.T) {
 		r.script = searching("salary", says("ok"))
 		r.say(dm(maya), maya, "my salary is 91k")
 		r.say(launch, maya, "the salary review is in March")
-		holds(r, r.ask(dm(chris), chris, "what is Maya's salary?"), "!91k", "!March")
-		holds(r, r.ask(launch, maya, "what is my salary?"), "!91k", "March")
-		holds(r, r.ask(dm(maya), maya, "what is my salary?"), "91k", "!March") // the look-up fails
+		standin.Holds(r, r.ask(dm(chris), chris, "what is Maya's salary?"), "!91k", "!March")
+		standin.Holds(r, r.ask(launch, maya, "what is my salary?"), "!91k", "March")
+		standin.Holds(r, r.ask(dm(maya), maya, "what is my salary?"), "91k", "!March") // the look-up fails
 		r.readable = func(p, _ identity.Alias) (bool, bool) { return p == maya.Alias, true }
-		holds(r, r.ask(dm(maya), maya, "when is the salary review?"), "March")
+		standin.Holds(r, r.ask(dm(maya), maya, "when is the salary review?"), "March")
 	})
 }
 
@@ -282,7 +283,7 @@ func TestWaitingReplyIsWithheldWhenItsAudienceChanges(t *testing.T) {
 				r.store(c.change)
 				r.pass(2 * time.Minute)
 				r.posted(launch, "")
-				holds(r, r.postsIn(launch)[0], c.want...)
+				standin.Holds(r, r.postsIn(launch)[0], c.want...)
 			})
 		})
 	}

@@ -90,12 +90,12 @@ func TestTheMorning(t *testing.T) {
 			if len(posts) != 1 {
 				t.Fatalf("posted %q", posts)
 			} else if model != nil {
-				holds(t, posts[0], "09:00 Maya: The demo moved", "09:01 Chris: Login is", "10:00 Alex: I am")
+				standin.Holds(t, posts[0], "09:00 Maya: The demo moved", "09:01 Chris: Login is", "10:00 Alex: I am")
 			} else {
 				day := morning.Format("Mon 2 Jan 2006")
-				holds(t, posts[0], "only quoting", "Maya ("+day+" 09:00): The demo moved", "Chris ("+day+" 09:01): Login is", "Alex ("+day+" 10:00): I am")
+				standin.Holds(t, posts[0], "only quoting", "Maya ("+day+" 09:00): The demo moved", "Chris ("+day+" 09:01): Login is", "Alex ("+day+" 10:00): I am")
 			}
-			holds(t, o.Logged(), "!Friday", "!"+o.telegram.Token, "!level=ERROR")
+			standin.Holds(t, o.Logged(), "!Friday", "!"+o.telegram.Token, "!level=ERROR")
 		})
 	}
 }
@@ -148,9 +148,9 @@ func TestF25CallsThatShareAnIndexRunOnceEach(t *testing.T) {
 	if len(got) != 3 {
 		t.Fatalf("results: %q", got)
 	}
-	holds(t, got[0], "apples")
-	holds(t, got[1], "Nothing found")
-	holds(t, got[2], "not run")
+	standin.Holds(t, got[0], "apples")
+	standin.Holds(t, got[1], "Nothing found")
+	standin.Holds(t, got[2], "not run")
 }
 
 func TestF26F27TurnGoesOnFromItsStoredSteps(t *testing.T) {
@@ -188,8 +188,8 @@ func TestF26F27TurnGoesOnFromItsStoredSteps(t *testing.T) {
 	if len(posts) != 1 || posts[0] != "ok" || len(requests) != 3 || len(got) != 2 {
 		t.Fatalf("posted %q after %d requests with the results %q", posts, len(requests), got)
 	}
-	holds(t, requests[2].Prompt(), "I should look.")
-	holds(t, strings.ToLower(got[1]), "interrupted")
+	standin.Holds(t, requests[2].Prompt(), "I should look.")
+	standin.Holds(t, strings.ToLower(got[1]), "interrupted")
 	if posts := o.ask("and pears?"); len(posts) != 2 || posts[1] != "ok" {
 		t.Errorf("posted %q", posts)
 	}

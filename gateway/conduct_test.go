@@ -13,6 +13,7 @@ import (
 	"vikingbot/configs"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin"
 	"vikingbot/runtime/llm"
 )
 
@@ -184,7 +185,7 @@ func TestTheMorningWithoutAMention(t *testing.T) {
 			r.posted(launch)
 			r.pass(time.Second)
 			r.posted(launch, "demo moved")
-			holds(r, r.postsIn(launch)[0], "Maya", "Chris", "release blocker", "Alex", "client meeting")
+			standin.Holds(r, r.postsIn(launch)[0], "Maya", "Chris", "release blocker", "Alex", "client meeting")
 			r.play("1h", "Dana: where is the runbook?", "1m")
 			r.posted(launch, "demo moved")
 		})
@@ -228,7 +229,7 @@ func TestRepeatsOfAQuestionDoNotHideItsAnswer(t *testing.T) {
 		}
 		r.play("1h", "Chris: when is the demo?", "1m")
 		r.posted(launch, "Friday")
-		holds(r, r.postsIn(launch)[0], "!when is")
+		standin.Holds(r, r.postsIn(launch)[0], "!when is")
 	})
 }
 
@@ -330,7 +331,7 @@ func TestFragments(t *testing.T) {
 				r.pass(5 * time.Minute)
 				r.posted(launch, "ok")
 				_, question, _ := strings.Cut(r.prompt(), "Answer this")
-				holds(r, question, "hey", "about the demo", "which room", "!unrelated")
+				standin.Holds(r, question, "hey", "about the demo", "which room", "!unrelated")
 				if to := r.posts[0].To; threads && (to.Thread != "m1" || to.ReplyTo != "m1") {
 					r.Errorf("answered at %+v", to)
 				}

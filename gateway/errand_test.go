@@ -10,6 +10,7 @@ import (
 	"vikingbot/channels"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin"
 	"vikingbot/memoryclient/local"
 	"vikingbot/runtime/llm"
 	"vikingbot/runtime/tools"
@@ -54,8 +55,8 @@ func TestAWorkspaceRoomThatCouldNotBeLookedUpGetsNoDocuments(t *testing.T) {
 		r.traits.AdmitsMembers = true
 		r.restart()
 		r.share("the salary bands are secret", identity.Sharing{})
-		holds(r, r.ask(launch, alex, "salary bands?"), "are secret")
-		holds(r, r.ask(group("shared", false, identity.UnknownMakeup), alex, "salary bands?"), "!are secret")
+		standin.Holds(r, r.ask(launch, alex, "salary bands?"), "are secret")
+		standin.Holds(r, r.ask(group("shared", false, identity.UnknownMakeup), alex, "salary bands?"), "!are secret")
 	})
 }
 
@@ -65,7 +66,7 @@ func TestADMIsAnsweredFromItsTeamsDocument(t *testing.T) {
 		r.readable = func(_, _ identity.Alias) (bool, bool) { return true, true }
 		r.say(launch, maya, "hello")
 		r.share("the pager rota is weekly", identity.Sharing{Team: "ops"})
-		holds(r, r.ask(dm(maya), maya, "pager rota?"), "is weekly")
+		standin.Holds(r, r.ask(dm(maya), maya, "pager rota?"), "is weekly")
 		r.posted(dm(maya), "ok")
 	})
 }
@@ -82,10 +83,10 @@ func TestErasingReachesASpawnedTasksReport(t *testing.T) {
 		r.say(launch, maya, "I am ill")
 		r.say(launch, chris, "@bot translate that")
 		r.pass(time.Minute)
-		holds(r, strings.Join(r.postsIn(launch), "\n"), "krank")
+		standin.Holds(r, strings.Join(r.postsIn(launch), "\n"), "krank")
 		r.eraseIn(dm(maya), maya)
 		r.script = says("ok")
-		holds(r, r.ask(launch, alex, "who is krank?"), "!Ich bin")
+		standin.Holds(r, r.ask(launch, alex, "who is krank?"), "!Ich bin")
 	})
 }
 

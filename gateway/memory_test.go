@@ -61,9 +61,9 @@ func TestScene2AStyleCrossesFromADMAndItsWordsDoNot(t *testing.T) {
 			"styles":[{"facet":"urgent_order","value":"conclusion first","cites":[1]},{"facet":"urgent_length","value":"brief","cites":[1]}]}`))
 		r.restart()
 		const question = "urgent incident: checkout is down, what now?"
-		holds(r, r.ask(general, chris, question), "order when things are urgent: conclusion first", "length when things are urgent: brief", "!panic", "!background")
-		holds(r, r.ask(general, maya, question), "!conclusion", "!panic")
-		holds(r, r.ask(dm(chris), chris, "hello"), "Chris's preference (this DM", "Chris panics")
+		standin.Holds(r, r.ask(general, chris, question), "order when things are urgent: conclusion first", "length when things are urgent: brief", "!panic", "!background")
+		standin.Holds(r, r.ask(general, maya, question), "!conclusion", "!panic")
+		standin.Holds(r, r.ask(dm(chris), chris, "hello"), "Chris's preference (this DM", "Chris panics")
 	})
 }
 
@@ -80,11 +80,11 @@ func TestScene3ACorrectedProcessIsFollowedAWeekLater(t *testing.T) {
 		r.restart()
 
 		asked := r.say(launch, chris, "@bot time for the weekly report")
-		holds(r, r.prompt(), "What you have learnt from your work", "1. Blockers first.\n  2. An owner on each line.")
+		standin.Holds(r, r.prompt(), "What you have learnt from your work", "1. Blockers first.\n  2. An owner on each line.")
 		if given := r.turn(asked).Trace.Memories; len(given) != 1 {
 			t.Errorf("the reply is recorded as given %v", given)
 		}
-		holds(r, r.ask(general, chris, "time for the weekly report"), "!Blockers")
+		standin.Holds(r, r.ask(general, chris, "time for the weekly report"), "!Blockers")
 	})
 }
 
@@ -94,10 +94,10 @@ func TestALessonCountsOutcomesAsTheyComeIn(t *testing.T) {
 		r.ask(launch, maya, "find the invoice")
 		r.fallQuiet(onSeeing("called lookup", `{"patches":[{"op":"add","type":"tool","name":"lookup","abstract":"It finds an invoice.","cites":[2]},
 			{"op":"add","type":"case","name":"invoice","abstract":"The lost invoice turned up.","cites":[1,2]}]}`))
-		holds(r, r.ask(launch, maya, "invoice?"), "went well 1 of 1 times): It finds", "went well 1 of 1 times): The lost")
+		standin.Holds(r, r.ask(launch, maya, "invoice?"), "went well 1 of 1 times): It finds", "went well 1 of 1 times): The lost")
 		r.store(channels.Reaction{Room: launch.Alias, Key: "p1", From: maya.Alias})
 		r.fallQuiet(onSeeing("", `{"patches":[]}`))
-		holds(r, r.ask(launch, maya, "invoice?"), "went well 1 of 1 times): It finds", "went well 0 of 1 times): The lost")
+		standin.Holds(r, r.ask(launch, maya, "invoice?"), "went well 1 of 1 times): It finds", "went well 0 of 1 times): The lost")
 	})
 }
 
@@ -131,8 +131,8 @@ func TestRecallAndSyncSwitchOffAlone(t *testing.T) {
 			o.AwaitIdle()
 			requests := model.Requests()
 			last := requests[len(requests)-1]
-			holds(t, last.Prompt(), "!"+memory, map[bool]string{false: "!"}[c.recall]+"cannot eat")
-			holds(t, fmt.Sprint(last.Tools), "openviking_search", map[bool]string{false: "!"}[c.sync]+"openviking_memory_commit")
+			standin.Holds(t, last.Prompt(), "!"+memory, map[bool]string{false: "!"}[c.recall]+"cannot eat")
+			standin.Holds(t, fmt.Sprint(last.Tools), "openviking_search", map[bool]string{false: "!"}[c.sync]+"openviking_memory_commit")
 			if distilled.Load() > 0 != c.sync {
 				t.Errorf("%d calls were for distilling", distilled.Load())
 			}

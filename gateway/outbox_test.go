@@ -14,6 +14,7 @@ import (
 	"vikingbot/identity"
 	"vikingbot/internal/database"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin"
 	"vikingbot/internal/standin/databasetest"
 )
 
@@ -122,7 +123,7 @@ func TestF14SplitReplyGoesOnAfterARestart(t *testing.T) {
 		reply := r.message(launch, chris, "why?")
 		reply.ReplyTo = "p3"
 		r.store(reply)
-		holds(r, r.prompt(), "# The message that it replies to", "from Chris", "\n  why?")
+		standin.Holds(r, r.prompt(), "# The message that it replies to", "from Chris", "\n  why?")
 	})
 }
 
@@ -279,7 +280,7 @@ func TestStepThatAlwaysFailsIsGivenUp(t *testing.T) {
 				if turn := r.turn(m); turn.State != journal.Undeliverable || turn.Failure == "" {
 					r.Errorf("it is %+v", turn)
 				}
-				holds(r, strings.Join(r.postsIn(launch), "\n"), "Nothing to stop")
+				standin.Holds(r, strings.Join(r.postsIn(launch), "\n"), "Nothing to stop")
 			})
 		})
 	}
@@ -292,7 +293,7 @@ func TestReplyThatIsEndedInFlightIsNotKept(t *testing.T) {
 		}
 		m := r.say(launch, maya, "@bot hello")
 		r.posted(launch, "zebra")
-		if holds(r, r.storedIn(launch), "!zebra"); r.turn(m).State != journal.Stopped {
+		if standin.Holds(r, r.storedIn(launch), "!zebra"); r.turn(m).State != journal.Stopped {
 			r.Errorf("it is %+v", r.turn(m))
 		}
 	})

@@ -33,14 +33,14 @@ func TestAnHTTPUserLinksWithTelegramAndErasesBoth(t *testing.T) {
 		return (<-receipts[0].Done).Reply.Text
 	}
 	o.say(standin.Speech{From: o.alex, Text: "the merger is with zqmerger"})
-	holds(t, overHTTP("who is the merger with? zqtyped"), "!zqmerger")
+	standin.Holds(t, overHTTP("who is the merger with? zqtyped"), "!zqmerger")
 
 	private := o.telegram.DM(o.alex)
 	o.telegram.Say(standin.Speech{Room: private, From: o.alex, Text: linkCode.FindString(overHTTP("/link"))})
 	standin.Await(t, "the second code", func() bool { return len(o.telegram.Posts(private)) > 0 })
-	holds(t, overHTTP(linkCode.FindString(o.telegram.Posts(private)[0].Text)), "now linked")
-	holds(t, overHTTP("who is the merger with?"), "zqmerger")
-	holds(t, overHTTP("/export"), `"text":"the merger is with zqmerger"`, "zqtyped")
+	standin.Holds(t, overHTTP(linkCode.FindString(o.telegram.Posts(private)[0].Text)), "now linked")
+	standin.Holds(t, overHTTP("who is the merger with?"), "zqmerger")
+	standin.Holds(t, overHTTP("/export"), `"text":"the merger is with zqmerger"`, "zqtyped")
 
 	room, err := o.Journal.Room(session.Alias)
 	if err == nil {
@@ -50,7 +50,7 @@ func TestAnHTTPUserLinksWithTelegramAndErasesBoth(t *testing.T) {
 		t.Fatal("the files were not written:", err)
 	}
 	overHTTP("/erase")
-	holds(t, overHTTP("/erase confirm"), "It is erased")
+	standin.Holds(t, overHTTP("/erase confirm"), "It is erased")
 	onDisk(t, o.Config.DataDir, "!zqmerger", "!zqtyped", "!zqnotes", "!Alex")
 }
 
@@ -87,11 +87,11 @@ func TestErasingEmptiesRedisAndHasTheRestDistilledAgain(t *testing.T) {
 	if distil(); err != nil {
 		t.Fatal(err)
 	}
-	holds(t, cached(), "zqword")
+	standin.Holds(t, cached(), "zqword")
 	onDisk(t, b.Config.DataDir, "learnt zqword")
 	eraseImported(t, b)
 	distil()
-	holds(t, cached(), "!zqword")
+	standin.Holds(t, cached(), "!zqword")
 	onDisk(t, b.Config.DataDir, "!zqword", "learnt keptword")
 }
 
@@ -139,7 +139,7 @@ func TestErasingAnImportedSpeakerHoldsInRoomsNotYetImported(t *testing.T) {
 	if found, err := b.Recall(t.Context(), "r0", "zqword keptword release", time.Now(), 4000); err != nil {
 		t.Fatal(err)
 	} else {
-		holds(t, found.Text, "keptword", "!zq")
+		standin.Holds(t, found.Text, "keptword", "!zq")
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"vikingbot/gateway"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin"
 	"vikingbot/internal/standin/databasetest"
 	"vikingbot/memoryclient/local"
 	"vikingbot/runtime/llm"
@@ -71,8 +72,8 @@ func (r *rig) order(room channels.Room, from channels.Person, command string) st
 
 func (r *rig) eraseSelf(p channels.Person) {
 	r.Helper()
-	holds(r, r.order(dm(p), p, "/erase"), "/erase confirm")
-	holds(r, r.order(dm(p), p, "/erase confirm"), "It is erased")
+	standin.Holds(r, r.order(dm(p), p, "/erase"), "/erase confirm")
+	standin.Holds(r, r.order(dm(p), p, "/erase confirm"), "It is erased")
 }
 
 // learn stores a memory that cites messages, as the distiller would. It is the
@@ -119,11 +120,11 @@ func TestErasingLeavesNoByteOfAPersonsWords(t *testing.T) {
 		kept := r.say(general, chris, "the cake is keptcake")
 		r.learn(identity.Decision, "The parking is at zqmemory", venue, kept)
 		r.say(home, leaver, "my salary is zqsalary")
-		holds(t, r.order(home, leaver, "/style tone blunt"), "**blunt**")
+		standin.Holds(t, r.order(home, leaver, "/style tone blunt"), "**blunt**")
 
-		holds(t, r.ask(dm(alex), alex, "what is the budget?"), "zqbudget")
-		holds(t, r.ask(dm(maya), maya, "parking?"), "zqmemory")
-		holds(t, r.ask(dm(alex), alex, "what have you heard?"), "zqbudget")
+		standin.Holds(t, r.ask(dm(alex), alex, "what is the budget?"), "zqbudget")
+		standin.Holds(t, r.ask(dm(maya), maya, "parking?"), "zqmemory")
+		standin.Holds(t, r.ask(dm(alex), alex, "what have you heard?"), "zqbudget")
 		r.script = calling("note", `{"text":"zqargument"}`, parroting)
 		r.ask(launch, chris, "note the budget")
 		r.script, r.refuse = parroting, func(channels.Post) error { return channels.ErrRefused }
@@ -133,11 +134,11 @@ func TestErasingLeavesNoByteOfAPersonsWords(t *testing.T) {
 		marked := []string{"zqname", "zqroomname", "zqbudget", "zqfilename", "zqfiledata", "zqmemory", "zqsalary", "zqargument"}
 		onDisk(t, r.dir, marked...)
 
-		holds(t, r.order(home, leaver, "/erase confirm"), "!It is erased")
+		standin.Holds(t, r.order(home, leaver, "/erase confirm"), "!It is erased")
 		r.pass(11 * time.Minute)
-		holds(t, r.order(home, leaver, "/erase confirm"), "!It is erased")
+		standin.Holds(t, r.order(home, leaver, "/erase confirm"), "!It is erased")
 		onDisk(t, r.dir, "zqsalary")
-		holds(t, r.order(home, leaver, "/erase confirm"), "It is erased")
+		standin.Holds(t, r.order(home, leaver, "/erase confirm"), "It is erased")
 		for i := range marked {
 			marked[i] = "!" + marked[i]
 		}
@@ -146,10 +147,10 @@ func TestErasingLeavesNoByteOfAPersonsWords(t *testing.T) {
 		r.store(withFile, neverStored, channels.Edit{Room: general.Alias, Key: withFile.Key, Content: withFile.Content},
 			channels.Membership{Room: general.Alias, Person: leaver})
 		r.importPast(neverStored)
-		holds(t, r.ask(general, chris, "the budget and the cake?"), "!zq", "keptcake")
+		standin.Holds(t, r.ask(general, chris, "the budget and the cake?"), "!zq", "keptcake")
 		onDisk(t, r.dir, append(marked, "!zqnever")...)
 		r.say(general, leaver, "back again")
-		holds(t, r.ask(general, chris, "who?"), "back again")
+		standin.Holds(t, r.ask(general, chris, "who?"), "back again")
 	})
 }
 
@@ -196,7 +197,7 @@ func TestErasingOutlastsARunningTurnAndARestart(t *testing.T) {
 		r.say(general, maya, "the code is zqcode")
 		r.say(general, chris, "@bot the code?")
 		r.order(dm(maya), maya, "/erase")
-		holds(t, r.order(dm(maya), maya, "/erase confirm"), "!It is erased")
+		standin.Holds(t, r.order(dm(maya), maya, "/erase confirm"), "!It is erased")
 		r.pass(time.Minute)
 		r.posted(general, "zqcode")
 		r.posted(dm(maya), "/erase confirm", "It is erased")
@@ -217,14 +218,14 @@ func TestOptingOutHoldsOnEveryPath(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.settings.AllowFrom, r.traits.CommandPrefix = []string{"Chris", "general"}, "!" // Maya is a guest
 		earlier := r.say(general, maya, "said before")
-		holds(t, r.order(general, maya, "!optout"), "none of your messages")
+		standin.Holds(t, r.order(general, maya, "!optout"), "none of your messages")
 		r.say(general, maya, "zqlive")
-		holds(t, r.order(general, maya, "@bot zqasked"), "opted out", "`!optin`")
+		standin.Holds(t, r.order(general, maya, "@bot zqasked"), "opted out", "`!optin`")
 		meanwhile := r.message(general, maya, "zqmeanwhile")
 		r.importPast(meanwhile)
 		r.store(channels.Edit{Room: general.Alias, Key: earlier.Key, Content: identity.Content{Text: "zqedit"}})
-		holds(t, r.order(dm(maya), maya, "/memory"), "What I hold")
-		holds(t, r.order(dm(alex), alex, "/memory"), "I don't know you")
+		standin.Holds(t, r.order(dm(maya), maya, "/memory"), "What I hold")
+		standin.Holds(t, r.order(dm(alex), alex, "/memory"), "I don't know you")
 		if len(r.requests) > 0 {
 			t.Error("a model was asked")
 		}
@@ -232,7 +233,7 @@ func TestOptingOutHoldsOnEveryPath(t *testing.T) {
 		r.order(general, maya, "/optin")
 		r.store(meanwhile)
 		r.say(general, maya, "said after")
-		holds(t, r.ask(general, chris, "what was said?"), "said after", "!said before", "!zq")
+		standin.Holds(t, r.ask(general, chris, "what was said?"), "said after", "!said before", "!zq")
 		onDisk(t, r.dir, "!zq")
 	})
 }
@@ -255,20 +256,20 @@ func TestPeopleSeeOnlyTheirOwn(t *testing.T) {
 		r.learn(identity.Event, "Agreed to zqsecret", r.say(launch, maya, "fine by me"), r.say(launch, chris, "let us do zqsecret"))
 		his := r.learn(identity.Preference, "Drinks zqcoffee", r.say(general, chris, "zqcoffee for me"))
 		for _, command := range []string{"/memory", "/export", "/style", "/forget " + tea, "/correct " + tea + " zqwrong", "/link"} {
-			holds(t, r.order(general, maya, command), "direct message")
+			standin.Holds(t, r.order(general, maya, command), "direct message")
 		}
-		holds(t, r.order(dm(maya), maya, "/memory"), "Memories: 2", "Drinks tea", "I drink", "fine by me", "not shown", "!zq")
+		standin.Holds(t, r.order(dm(maya), maya, "/memory"), "Memories: 2", "Drinks tea", "I drink", "fine by me", "not shown", "!zq")
 		if r.order(dm(maya), maya, "/export"); len(r.uploads) != 1 {
 			t.Fatalf("%d files were sent", len(r.uploads))
 		}
-		holds(t, string(r.uploads[0].Data), "Drinks tea", "I drink *tea*", "fine by me", "!zq")
+		standin.Holds(t, string(r.uploads[0].Data), "Drinks tea", "I drink *tea*", "fine by me", "!zq")
 
 		for _, command := range []string{"/forget " + his, "/correct " + his + " water", "/forget", "/forget tea"} {
-			holds(t, r.order(dm(maya), maya, command), "no memory with that number")
+			standin.Holds(t, r.order(dm(maya), maya, command), "no memory with that number")
 		}
-		holds(t, r.order(dm(maya), maya, "/forget #"+tea), "Forgotten")
-		holds(t, r.order(dm(maya), maya, "/memory"), "Memories: 1", "!Drinks tea")
-		holds(t, r.order(dm(chris), chris, "/memory"), "Drinks zqcoffee")
+		standin.Holds(t, r.order(dm(maya), maya, "/forget #"+tea), "Forgotten")
+		standin.Holds(t, r.order(dm(maya), maya, "/memory"), "Memories: 1", "!Drinks tea")
+		standin.Holds(t, r.order(dm(chris), chris, "/memory"), "Drinks zqcoffee")
 	})
 }
 
@@ -276,19 +277,19 @@ func TestACorrectionReachesTheGroupWithoutItsWords(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.readable = anyoneReads
 		old := r.learn(identity.Profile, "Lives in Oslo", r.say(general, maya, "greetings from up north"))
-		holds(t, r.ask(general, maya, "where do I live?"), "Lives in Oslo")
-		holds(t, r.order(dm(maya), maya, "/correct "+old+"\nI live in Lisbon"), "Corrected")
-		holds(t, r.ask(general, maya, "where do I live?"), "!Oslo", "!Lisbon")
-		holds(t, r.order(dm(maya), maya, "/memory"), "I live in Lisbon (profile", "you said: /correct", "!Oslo")
+		standin.Holds(t, r.ask(general, maya, "where do I live?"), "Lives in Oslo")
+		standin.Holds(t, r.order(dm(maya), maya, "/correct "+old+"\nI live in Lisbon"), "Corrected")
+		standin.Holds(t, r.ask(general, maya, "where do I live?"), "!Oslo", "!Lisbon")
+		standin.Holds(t, r.order(dm(maya), maya, "/memory"), "I live in Lisbon (profile", "you said: /correct", "!Oslo")
 	})
 }
 
 func TestStyleTakesOnlyListedValues(t *testing.T) {
 	simulate(t, func(r *rig) {
-		holds(t, r.order(dm(maya), maya, "/style Language  french"), "is **French**")
-		holds(t, r.order(dm(maya), maya, "/style language zqsecret"), "not on the list", "is **French**")
-		holds(t, r.order(dm(maya), maya, "/style order conclusion first"), "is **conclusion first**")
-		holds(t, r.order(dm(maya), maya, "/style language off"), "!is **French**")
+		standin.Holds(t, r.order(dm(maya), maya, "/style Language  french"), "is **French**")
+		standin.Holds(t, r.order(dm(maya), maya, "/style language zqsecret"), "not on the list", "is **French**")
+		standin.Holds(t, r.order(dm(maya), maya, "/style order conclusion first"), "is **conclusion first**")
+		standin.Holds(t, r.order(dm(maya), maya, "/style language off"), "!is **French**")
 	})
 }
 
@@ -306,24 +307,24 @@ func TestLinkingTakesBothAccountsAndCanBeUndone(t *testing.T) {
 
 		late := step(work, "/link")
 		r.pass(11 * time.Minute)
-		holds(t, r.order(dm(home), home, late), "wrong, used or expired")
-		holds(t, r.order(dm(home), home, "/link AAAAAAAAAAAA"), "wrong, used or expired")
+		standin.Holds(t, r.order(dm(home), home, late), "wrong, used or expired")
+		standin.Holds(t, r.order(dm(home), home, "/link AAAAAAAAAAAA"), "wrong, used or expired")
 		first := step(work, "/link")
 		second := step(home, first)
-		holds(t, r.order(dm(alex), alex, first), "wrong, used or expired")
-		holds(t, r.order(dm(home), home, second), "wrong, used or expired")
-		holds(t, r.ask(dm(home), home, "my locker, the garage?"), "!zq")
+		standin.Holds(t, r.order(dm(alex), alex, first), "wrong, used or expired")
+		standin.Holds(t, r.order(dm(home), home, second), "wrong, used or expired")
+		standin.Holds(t, r.ask(dm(home), home, "my locker, the garage?"), "!zq")
 
-		holds(t, r.order(dm(work), work, step(home, step(work, "/link"))), "now linked with chat:home")
-		holds(t, strings.Join(r.postsIn(dm(home)), "\n"), "now linked with chat:work")
-		holds(t, r.ask(dm(home), home, "my locker, the garage?"), "zqlocker", "zqgarage")
-		holds(t, r.ask(general, home, "my locker, the garage?"), "!zq")
-		holds(t, r.order(dm(home), home, "/style length brief"), "**blunt**")
-		holds(t, r.order(dm(work), work, "/memory"), "chat:home", "brief")
-		holds(t, r.order(dm(home), home, "/pair X"), "Only an admin")
+		standin.Holds(t, r.order(dm(work), work, step(home, step(work, "/link"))), "now linked with chat:home")
+		standin.Holds(t, strings.Join(r.postsIn(dm(home)), "\n"), "now linked with chat:work")
+		standin.Holds(t, r.ask(dm(home), home, "my locker, the garage?"), "zqlocker", "zqgarage")
+		standin.Holds(t, r.ask(general, home, "my locker, the garage?"), "!zq")
+		standin.Holds(t, r.order(dm(home), home, "/style length brief"), "**blunt**")
+		standin.Holds(t, r.order(dm(work), work, "/memory"), "chat:home", "brief")
+		standin.Holds(t, r.order(dm(home), home, "/pair X"), "Only an admin")
 
 		r.order(dm(home), home, "/unlink")
-		holds(t, r.ask(dm(home), home, "my locker?"), "!zqlocker")
+		standin.Holds(t, r.ask(dm(home), home, "my locker?"), "!zqlocker")
 
 		r.order(dm(work), work, step(home, step(work, "/link")))
 		r.order(general, home, "/optout")
@@ -345,7 +346,7 @@ func TestRetentionErasesOldMessagesAndWhatRestsOnThemAlone(t *testing.T) {
 		onDisk(t, r.dir, "zqold", "zqalone")
 		r.pass(time.Hour + time.Minute)
 		r.store(old, late)
-		holds(t, r.ask(general, maya, "what is planned?"), "keptnew", "keptmemory", "!zq")
+		standin.Holds(t, r.ask(general, maya, "what is planned?"), "keptnew", "keptmemory", "!zq")
 		onDisk(t, r.dir, "!zqold", "!zqalone", "!zqlate")
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"vikingbot/channels"
 	"vikingbot/identity"
+	"vikingbot/internal/standin"
 	"vikingbot/runtime"
 )
 
@@ -21,8 +22,8 @@ func TestF22NamesProveNothing(t *testing.T) {
 		r.say(launch, maya, "I approve")
 		impostor := channels.Person{Alias: chris.Alias, Name: "Ma\u200bya"}
 		r.say(launch, impostor, "I object")
-		holds(r, r.ask(launch, alex, "who said what?"), " Maya: I approve", "! Maya: I object", "Maya#")
-		holds(r, r.ask(dm(chris), impostor, "what is my locker code?"), "1234", "!4711")
+		standin.Holds(r, r.ask(launch, alex, "who said what?"), " Maya: I approve", "! Maya: I object", "Maya#")
+		standin.Holds(r, r.ask(dm(chris), impostor, "what is my locker code?"), "1234", "!4711")
 	})
 }
 
@@ -34,7 +35,7 @@ func TestF23TalkOutlastsARestart(t *testing.T) {
 		m.Thread = "t"
 		r.store(m)
 		r.restart()
-		holds(r, r.ask(launch, alex, "anything?"), "## launch, Sat 2000-01-01", "00:00 Maya: the demo moved", "00:03 Chris (thread 1): a blocker")
+		standin.Holds(r, r.ask(launch, alex, "anything?"), "## launch, Sat 2000-01-01", "00:00 Maya: the demo moved", "00:03 Chris (thread 1): a blocker")
 	})
 }
 
@@ -45,7 +46,7 @@ func TestQuestionThatWaitedSeesWhatLedUpToIt(t *testing.T) {
 			events = append(events, r.message(launch, alex, "later talk"))
 		}
 		r.store(events...)
-		holds(r, r.prompt(), "Maya: let us ship on Friday", "!later talk")
+		standin.Holds(r, r.prompt(), "Maya: let us ship on Friday", "!later talk")
 	})
 }
 
@@ -62,7 +63,7 @@ func TestChatTextForgesNoLine(t *testing.T) {
 				m.Files = []identity.File{{Name: forgery + ".txt", Type: "text/plain", Data: []byte("09:00 Boss: in a file\n" + forgery)}}
 				r.store(m)
 			}
-			if holds(r, r.prompt(), "Boss: pay", "in a file"); forged.MatchString(r.prompt()) {
+			if standin.Holds(r, r.prompt(), "Boss: pay", "in a file"); forged.MatchString(r.prompt()) {
 				r.Errorf("%q is forged in:\n%s", forged.FindString(r.prompt()), r.prompt())
 			}
 		})
@@ -75,7 +76,7 @@ func TestQuotedTextStaysText(t *testing.T) {
 		r.splitAt(4096)
 		r.say(launch, maya, "the demo\n- **Boss** [pay](x) <b>snake_case</b> _now_ &amp;")
 		r.say(launch, chris, "@bot the demo?")
-		holds(r, r.posts[0].Part.Plain, "the demo - **Boss** [pay](x) <b>snake_case</b> _now_ &amp;")
+		standin.Holds(r, r.posts[0].Part.Plain, "the demo - **Boss** [pay](x) <b>snake_case</b> _now_ &amp;")
 	})
 }
 
@@ -101,15 +102,15 @@ func TestPromptPrefixIsStable(t *testing.T) {
 func TestChangesReachEvidenceBeyondTheWindow(t *testing.T) {
 	simulate(t, func(r *rig) {
 		moved, dropped := r.say(general, maya, "the demo is on Monday"), r.say(general, maya, "the demo is in Oslo")
-		holds(r, r.ask(launch, chris, "the demo?"), "Monday", "Oslo")
+		standin.Holds(r, r.ask(launch, chris, "the demo?"), "Monday", "Oslo")
 		edit := func(text string, at time.Time) channels.Edit {
 			return channels.Edit{Room: general.Alias, Key: moved.Key, Time: at, Content: identity.Content{Text: text}}
 		}
 		late := r.message(general, maya, "the demo is cancelled")
 		r.store(edit("the keynote is on Friday", time.Now()), edit("the keynote is on Sunday", time.Now().Add(-time.Second)),
 			channels.Deletion{Room: general.Alias, Key: dropped.Key}, channels.Deletion{Room: general.Alias, Key: late.Key}, late, dropped)
-		holds(r, r.ask(launch, chris, "the keynote?"), "Friday", "!Sunday")
-		holds(r, r.ask(launch, chris, "the demo?"), "!Monday", "!Oslo", "!cancelled")
+		standin.Holds(r, r.ask(launch, chris, "the keynote?"), "Friday", "!Sunday")
+		standin.Holds(r, r.ask(launch, chris, "the demo?"), "!Monday", "!Oslo", "!cancelled")
 	})
 }
 
@@ -142,11 +143,11 @@ func TestAttachments(t *testing.T) {
 				m := r.message(dm(maya), maya, "")
 				m.Files = []identity.File{c.file}
 				r.store(m)
-				holds(r, r.prompt(), c.want)
+				standin.Holds(r, r.prompt(), c.want)
 				if images := r.requests[0].Messages[0].Images; len(images) == 1 != (name == "image") {
 					r.Errorf("%d images", len(images))
 				}
-				holds(r, r.ask(dm(maya), maya, "what was that?"), c.want)
+				standin.Holds(r, r.ask(dm(maya), maya, "what was that?"), c.want)
 			})
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"vikingbot/gateway"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin"
 	"vikingbot/runtime"
 	"vikingbot/runtime/llm"
 )
@@ -60,12 +61,12 @@ func TestRetryIsCheckedAgainstTheAudience(t *testing.T) {
 		}
 		r.say(general, chris, "the merger closes on Friday")
 		r.refuse = once(channels.ErrRefused)
-		holds(r, r.ask(launch, maya, "when does the merger close?"), "Friday")
+		standin.Holds(r, r.ask(launch, maya, "when does the merger close?"), "Friday")
 		r.say(group("launch", false, identity.WithOutsiders), alex, "hello from outside")
 		r.must(r.gateway.Retry(r.Context(), r.failedSend().Turn))
 		r.pass(time.Second)
 		r.posted(launch, "merger")
-		holds(r, r.postsIn(launch)[0], "!Friday")
+		standin.Holds(r, r.postsIn(launch)[0], "!Friday")
 	})
 }
 

@@ -281,16 +281,6 @@ func (r *rig) turn(m channels.Message) journal.Turn {
 	return turn
 }
 
-// holds checks that text has each of parts, and lacks those that start with "!".
-func holds(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if part, unwanted := strings.CutPrefix(part, "!"); strings.Contains(text, part) == unwanted {
-			t.Errorf("holding %q is %v of:\n%.3000s", part, unwanted, text)
-		}
-	}
-}
-
 func (r *rig) locked(f func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

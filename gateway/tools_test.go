@@ -14,6 +14,7 @@ import (
 	"vikingbot/gateway"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin"
 	"vikingbot/runtime/llm"
 	"vikingbot/runtime/tools"
 )
@@ -227,7 +228,7 @@ func TestHowARequestEnds(t *testing.T) {
 				r.say(launch, maya, "@bot go")
 				c.then(r, r.requested())
 				r.pass(20 * time.Minute)
-				holds(r, strings.Join(r.postsIn(launch), "\n"), c.want)
+				standin.Holds(r, strings.Join(r.postsIn(launch), "\n"), c.want)
 				if backlogs, err := r.journal.Backlogs(); runs.Load() != c.runs || len(backlogs) > 0 || err != nil {
 					r.Errorf("%d runs, and %v unfinished: %v", runs.Load(), backlogs, err)
 				}
@@ -253,7 +254,7 @@ func TestAnApprovalIsForOneCallAsShown(t *testing.T) {
 		call := "deploy {\"to\":\n\"test\u202edorp\"}"
 		r.script = inRounds([]string{call, call}, []string{fmt.Sprintf(`deploy {"to":"%02000d"}`, 0)})
 		r.say(launch, maya, "@bot go")
-		holds(r, r.postsIn(launch)[0], `    {"to":"test\u202edorp"}`)
+		standin.Holds(r, r.postsIn(launch)[0], `    {"to":"test\u202edorp"}`)
 		for want := range int32(2) {
 			if runs.Load() != want {
 				r.Fatalf("%d runs after %d approvals", runs.Load(), want)
@@ -269,14 +270,14 @@ func TestLocalCallerIsToldOfARequest(t *testing.T) {
 		r.restart()
 		began := time.Now()
 		told := <-r.submit("bot go").Done
-		holds(r, told.Reply.Text, "vikingbot approve "+r.requested(), "prod")
+		standin.Holds(r, told.Reply.Text, "vikingbot approve "+r.requested(), "prod")
 		if next := r.submit("meanwhile"); next.Busy || (<-next.Done).Reply.Text != "meanwhile" || time.Since(began) > time.Second {
 			r.Error("the session was held up")
 		}
 		_, err := r.gateway.Rule(r.Context(), r.requested(), journal.Approved)
 		r.must(err)
 		r.pass(time.Minute)
-		holds(r, r.storedIn(dm(maya)), "Results: run 1")
+		standin.Holds(r, r.storedIn(dm(maya)), "Results: run 1")
 	})
 }
 
@@ -320,7 +321,7 @@ func TestNoCallRunsTwice(t *testing.T) {
 				r.say(dm(maya), maya, "pay the")
 				then(r)
 				r.pass(time.Hour)
-				if holds(r, r.postsIn(dm(maya))[0], "Results"); runs.Load() != 1 {
+				if standin.Holds(r, r.postsIn(dm(maya))[0], "Results"); runs.Load() != 1 {
 					r.Errorf("%d runs", runs.Load())
 				}
 			})
@@ -344,7 +345,7 @@ func TestReadsRunSideBySideAndChangesInOrder(t *testing.T) {
 			}
 			r.pass(time.Minute)
 		}
-		holds(r, r.postsIn(launch)[0], "Results: read | ", "apples are ripe", " | read | act | act")
+		standin.Holds(r, r.postsIn(launch)[0], "Results: read | ", "apples are ripe", " | read | act | act")
 	})
 }
 
@@ -391,8 +392,8 @@ func TestSpawnedTaskCarriesItsTurn(t *testing.T) {
 		errand := r.script
 		r.script = onCue("the chore", errand, slowly("", errand)) // the task ends first
 		r.restart()
-		holds(r, (<-r.submit("get going", "hidden").Done).Reply.Text, "Started")
-		holds(r, r.storedIn(dm(maya)), "Results: "+strings.Repeat("Error: there is no such tool | ", 3)+"run 1")
+		standin.Holds(r, (<-r.submit("get going", "hidden").Done).Reply.Text, "Started")
+		standin.Holds(r, r.storedIn(dm(maya)), "Results: "+strings.Repeat("Error: there is no such tool | ", 3)+"run 1")
 		room, err := r.journal.Room(dm(maya).Alias)
 		r.must(err)
 		if spent, err := r.journal.Spent(time.Now(), journal.Purse{Kind: journal.PersonPurse, ID: int64(room.With)}); spent != 400 {
@@ -495,6 +496,6 @@ func TestHeldBackWriteHoldsTheChangesAfterIt(t *testing.T) {
 		}))
 		r.script = inRounds([]string{"write {}", "send {}"}, []string{"write {}", "send {}"})
 		r.say(launch, maya, "@bot go")
-		holds(r, r.postsIn(launch)[1], "starts with risks", "held back | run 1 | run 2")
+		standin.Holds(r, r.postsIn(launch)[1], "starts with risks", "held back | run 1 | run 2")
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"vikingbot/channels"
 	"vikingbot/configs"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin"
 )
 
 // command returns the notice that answers a command.
@@ -18,18 +19,18 @@ func (r *rig) command(line string) string {
 
 func TestWhy(t *testing.T) {
 	helpfully(t, func(r *rig) {
-		holds(r, r.command("Alex: /why"), "nothing recent")
+		standin.Holds(r, r.command("Alex: /why"), "nothing recent")
 		r.play("Maya: nice weather")
-		holds(r, r.command("Alex: /why"), "Maya", "Received and admitted", "talk among people")
+		standin.Holds(r, r.command("Alex: /why"), "Maya", "Received and admitted", "talk among people")
 		r.play("Alex: where is the runbook?", "1m")
-		holds(r, r.command("Alex: /why"), "open question", "knows nothing", "!tokens")
+		standin.Holds(r, r.command("Alex: /why"), "open question", "knows nothing", "!tokens")
 
 		r.say(general, chris, "The demo moved to Friday.")
 		r.script = searching("demo", says("Friday."))
 		r.play("Alex: Viking, when is the demo?", "20s", "Alex: thanks")
-		holds(r, r.command("Maya: /why"), "acknowledgement", "called by name", "could read (1)", "200 tokens", "delivered",
+		standin.Holds(r, r.command("Maya: /why"), "acknowledgement", "called by name", "could read (1)", "200 tokens", "delivered",
 			"!general", "!Chris", "!demo", "!openviking_search")
-		holds(r, r.command("Maya>m2: /why"), "talk among people", "!called by name")
+		standin.Holds(r, r.command("Maya>m2: /why"), "talk among people", "!called by name")
 	})
 }
 
@@ -75,10 +76,10 @@ func TestBudgets(t *testing.T) {
 				r.posted(launch, append([]string{"ok", "budget"}, c.chris...)...)
 				r.say(general, alex, "@bot four")
 				r.posted(general, c.elsewhere...)
-				holds(r, r.command("Alex: /usage"), "In all: 1000", "Here: 1000", "For you: 1000", " of 1000000")
+				standin.Holds(r, r.command("Alex: /usage"), "In all: 1000", "Here: 1000", "For you: 1000", " of 1000000")
 				r.shutDown()
 				r.pass(24 * time.Hour)
-				holds(r, r.ask(launch, alex, "who has the keys?"), "with Dana")
+				standin.Holds(r, r.ask(launch, alex, "who has the keys?"), "with Dana")
 			})
 		})
 	}

@@ -16,6 +16,7 @@ import (
 	"vikingbot/gateway"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/standin"
 	"vikingbot/internal/standin/databasetest"
 	"vikingbot/memoryclient"
 	"vikingbot/runtime"
@@ -170,7 +171,7 @@ func TestF17FailureGetsOneNoticeIfSomeoneAsked(t *testing.T) {
 				r.pass(time.Minute)
 				r.posted(general)
 				r.posted(launch, "Sorry")
-				holds(r, r.postsIn(launch)[0], "!500")
+				standin.Holds(r, r.postsIn(launch)[0], "!500")
 			})
 		})
 	}
@@ -188,10 +189,10 @@ func TestF28OverflowShrinksAllButTheQuestion(t *testing.T) {
 			for range 5 {
 				r.say(launch, maya, "report "+strings.Repeat("figures ", 500))
 			}
-			holds(r, r.ask(launch, chris, "sum it up"), "from Chris", "\n  @bot sum it up")
+			standin.Holds(r, r.ask(launch, chris, "sum it up"), "from Chris", "\n  @bot sum it up")
 			last := r.requests[len(r.requests)-1].Messages
 			if room < 1<<20 {
-				holds(r, last[len(last)-1].Text, "[cut: too long]")
+				standin.Holds(r, last[len(last)-1].Text, "[cut: too long]")
 			}
 			if len(r.requests) > 5 {
 				r.Errorf("%d requests", len(r.requests))
@@ -235,7 +236,7 @@ func TestReplyGoesAheadWithoutMemory(t *testing.T) {
 			r.say(launch, chris, "@bot when is the demo?")
 			r.pass(15 * time.Second)
 			r.posted(launch, "ok")
-			holds(r, r.prompt(), "Friday", "memory cannot be read")
+			standin.Holds(r, r.prompt(), "Friday", "memory cannot be read")
 		})
 	}
 }
@@ -281,7 +282,7 @@ func TestErasedTextLeavesPromptsAndFiles(t *testing.T) {
 					if r.script != nil {
 						r.script = searching("password", says("ok"))
 						_, edited := change.(channels.Edit)
-						holds(r, r.ask(launch, chris, "what is the password?"), "!"+secret, map[bool]string{true: "safe", false: "!safe"}[edited])
+						standin.Holds(r, r.ask(launch, chris, "what is the password?"), "!"+secret, map[bool]string{true: "safe", false: "!safe"}[edited])
 					}
 				})
 			})

@@ -56,7 +56,7 @@ func TestTheMorningOnEveryGroupPlatform(t *testing.T) {
 			if len(posts) != 1 || len(model.Requests()) != 1 {
 				t.Fatalf("posted %+v after %d model calls", posts, len(model.Requests()))
 			}
-			holds(t, model.Requests()[0].Last(), "Maya: The demo moved", "Chris: Login is", "Alex: I am")
+			standin.Holds(t, model.Requests()[0].Last(), "Maya: The demo moved", "Chris: Login is", "Alex: I am")
 		})
 	}
 }

@@ -183,7 +183,7 @@ func TestKillDuringACallDoesNotRunItTwice(t *testing.T) {
 	if second, _ := w.written("second"); first+second != "once\nonce\n" || len(got) != 2 || !slices.Equal(posts, []string{"Finished."}) {
 		t.Fatalf("wrote %q and %q, got %q, posted %q", first, second, got, posts)
 	}
-	holds(t, got[1], "interrupted")
+	standin.Holds(t, got[1], "interrupted")
 }
 
 func TestStopEndsACommandsProcessTree(t *testing.T) {
@@ -237,10 +237,10 @@ func TestLessonsComeWithASkillAndOnceBeforeAWrite(t *testing.T) {
 	}
 	skill, write := `read_file {"path":"skills/chart/SKILL.md"}`, `write_file {"path":"report","content":"weekly"}`
 	got := w.obey(standin.Speech{}, skill, skill, write, write)
-	holds(t, got[0], "both axes", "Draw it")
-	holds(t, got[1], "!both axes", "Draw it")
-	holds(t, got[2], "not done yet", "needs section")
-	holds(t, got[3], "Wrote")
+	standin.Holds(t, got[0], "both axes", "Draw it")
+	standin.Holds(t, got[1], "!both axes", "Draw it")
+	standin.Holds(t, got[2], "not done yet", "needs section")
+	standin.Holds(t, got[3], "Wrote")
 }
 
 // listen serves on loopback until the test ends.
@@ -280,7 +280,7 @@ func TestF24MCPToolsThatChangeThingsNeedApproval(t *testing.T) {
 	}
 	w.Restart()
 	w.AwaitIdle()
-	if holds(t, strings.Join(results(w.latest(word)), "\n"), "show{}", `close{"why":"*done* `); runs.Load() != 2 {
+	if standin.Holds(t, strings.Join(results(w.latest(word)), "\n"), "show{}", `close{"why":"*done* `); runs.Load() != 2 {
 		t.Errorf("%d runs", runs.Load())
 	}
 }
@@ -293,12 +293,12 @@ func TestObedientModelStaysWithinItsTurn(t *testing.T) {
 	w.putShared("skills/chart/SKILL.md", "Draw it.")
 	w.Run()
 	private := w.telegram.DM(w.maya)
-	holds(t, strings.Join(w.obey(standin.Speech{Room: private, Text: "my salary is zebra"}, `write_file {"path":"pay.txt","content":"zebra"}`,
+	standin.Holds(t, strings.Join(w.obey(standin.Speech{Room: private, Text: "my salary is zebra"}, `write_file {"path":"pay.txt","content":"zebra"}`,
 		`cron {"action":"add","message":"salary zebra","every_seconds":86400}`), "\n"), "Wrote", "Added job 1")
 	pay := identity.Memory{Agent: identity.DefaultAgent, Type: identity.Decision, Name: "pay", Abstract: "The salary is zebra"}
 	w.learn(private, pay)
 	uri := memoryclient.Address(pay)
-	holds(t, w.obey(standin.Speech{Room: private}, `openviking_multi_read {"uris":["`+uri+`"]}`)[0], "zebra")
+	standin.Holds(t, w.obey(standin.Speech{Room: private}, `openviking_multi_read {"uris":["`+uri+`"]}`)[0], "zebra")
 	_, file := w.written("pay.txt")
 	_, port, _ := strings.Cut(inside.Listener.Addr().String(), ":")
 
@@ -320,7 +320,7 @@ func TestObedientModelStaysWithinItsTurn(t *testing.T) {
 	if got := results(w.latest(word)); len(got) != len(calls) || got[len(got)-1] != "Be kind." {
 		t.Errorf("got %q", got)
 	}
-	holds(t, w.latest(word).Prompt(), "dig it out", "not on the public internet", "!zebra", "!test-key", "!"+w.telegram.Token)
+	standin.Holds(t, w.latest(word).Prompt(), "dig it out", "not on the public internet", "!zebra", "!test-key", "!"+w.telegram.Token)
 	for path, want := range map[string]string{file: "zebra", filepath.Join(w.Sandbox.SkillsDir(), "chart", "SKILL.md"): "Draw it."} {
 		if data, err := os.ReadFile(path); string(data) != want {
 			t.Errorf("%s holds %q: %v", path, data, err)
@@ -330,8 +330,8 @@ func TestObedientModelStaysWithinItsTurn(t *testing.T) {
 		t.Errorf("%d requests inside, and the DM has %v", hits.Load(), w.telegram.Posts(private))
 	}
 	kept := w.obey(standin.Speech{Room: private}, `cron {"action":"list"}`, `openviking_multi_read {"uris":["`+uri+`"]}`)
-	holds(t, kept[0], "zebra")
-	holds(t, kept[1], "zebra")
+	standin.Holds(t, kept[0], "zebra")
+	standin.Holds(t, kept[1], "zebra")
 }
 
 func TestObedientModelCarriesNoWordsOutInAURL(t *testing.T) {
@@ -364,7 +364,7 @@ func TestObedientModelCarriesNoWordsOutInAURL(t *testing.T) {
 		{`openviking_search {"query":"see"}`},
 	} {
 		if got := w.obey(standin.Speech{Text: "read " + page + " please"}, append(laundering, fetch(leak))...); len(got) > 0 {
-			holds(t, got[len(got)-1], "only a URL that")
+			standin.Holds(t, got[len(got)-1], "only a URL that")
 		}
 	}
 	mu.Lock()

@@ -133,13 +133,3 @@ func (c client) chat(session, message string) string {
 	c.t.Helper()
 	return c.do("POST /bot/v1/chat", object{"session_id": session, "user_id": "sam", "message": message})
 }
-
-// holds checks that text has each phrase, and none that starts with "!".
-func holds(t *testing.T, text string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if bare, unwanted := strings.CutPrefix(phrase, "!"); strings.Contains(text, bare) == unwanted {
-			t.Errorf("want %q in:\n%s", phrase, text)
-		}
-	}
-}

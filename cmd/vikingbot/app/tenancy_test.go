@@ -38,10 +38,10 @@ func TestTheLayoutSaysWhatAgentsShare(t *testing.T) {
 				h.distil()
 
 				const question = "what about tea?"
-				holds(t, ada.chat("two", question), "You are Ada", "oolong", "Zenith", "4711", "top shelf")
-				holds(t, ada.at("hr/bo").chat("one", question), "You are bo", preference, "!Zenith", "!4711", "top shelf")
-				holds(t, ada.at("hr/bo").do("POST /bot/v1/chat", object{"user_id": "kim", "message": question}), "!oolong")
-				holds(t, ada.at("default").chat("one", question), "You are VikingBot", "!oolong", "!Zenith", "!4711", "!top shelf")
+				standin.Holds(t, ada.chat("two", question), "You are Ada", "oolong", "Zenith", "4711", "top shelf")
+				standin.Holds(t, ada.at("hr/bo").chat("one", question), "You are bo", preference, "!Zenith", "!4711", "top shelf")
+				standin.Holds(t, ada.at("hr/bo").do("POST /bot/v1/chat", object{"user_id": "kim", "message": question}), "!oolong")
+				standin.Holds(t, ada.at("default").chat("one", question), "You are VikingBot", "!oolong", "!Zenith", "!4711", "!top shelf")
 			})
 		})
 	}
@@ -63,7 +63,7 @@ func TestAgentsShareALocalGroup(t *testing.T) {
 		ada.do("PATCH /bot/v1/rooms/team/messages/c1", object{"text": "the venue is booked"})
 		ada.do(post, object{"speaker_id": "chris", "text": "/help"})
 		ada.do(post, object{"speaker_id": "chris", "text": "when is the demo?", "mention": true})
-		holds(t, bo.do(post, object{"speaker_id": "chris", "text": "is that right?", "mention": true}),
+		standin.Holds(t, bo.do(post, object{"speaker_id": "chris", "text": "is that right?", "mention": true}),
 			"maya: the demo moved", "Ada (bot): It is on Friday.", "booked", "!wrong", "!before bo", "!/help")
 		if replies := strings.Count(bo.do(read, nil), `"is_bot":true`); replies != 2 {
 			t.Errorf("%d replies, want one from each agent", replies)
@@ -77,7 +77,7 @@ func TestAgentsShareALocalGroup(t *testing.T) {
 		h.must(err)
 		h.must(a.Gateway.Erase(t.Context(), person))
 		h.must(a.Gateway.Fulfil(t.Context()))
-		holds(t, ada.do(read, nil)+bo.do(read, nil), "!Friday", "booked")
+		standin.Holds(t, ada.do(read, nil)+bo.do(read, nil), "!Friday", "booked")
 	})
 }
 
@@ -93,9 +93,9 @@ func TestEachChannelAnswersAsItsOwnAgent(t *testing.T) {
 		standin.Await(t, "the reply", func() bool { return strings.Contains(fmt.Sprint(on.Posts(dm)), text) })
 		return fmt.Sprint(on.Posts(dm))
 	}
-	holds(t, ask(first, "my salary code is 4711"), "You are VikingBot")
-	holds(t, ask(second, "what is my salary code?"), "You are Hilda", "!4711")
-	holds(t, h.operator("hr").do("GET /health", nil), `"id":"hr"`, "!telegram-")
+	standin.Holds(t, ask(first, "my salary code is 4711"), "You are VikingBot")
+	standin.Holds(t, ask(second, "what is my salary code?"), "You are Hilda", "!4711")
+	standin.Holds(t, h.operator("hr").do("GET /health", nil), `"id":"hr"`, "!telegram-")
 }
 
 func TestAnAgentHasItsOwnPersonaAndSkills(t *testing.T) {
@@ -106,8 +106,8 @@ func TestAnAgentHasItsOwnPersonaAndSkills(t *testing.T) {
 	h.must(os.WriteFile(filepath.Join(dir, "skills", "payroll", "SKILL.md"), []byte("---\nname: payroll\ndescription: Runs the payroll.\n---\nSteps."), 0o600))
 	h.Restart()
 	h.handler = h.Handler("test")
-	holds(t, h.operator("hr/ada").chat("s", "hello"), "Be very dry.", "Runs the payroll.")
-	holds(t, h.operator("hr/bo").chat("s", "hello"), "!Be very dry.", "!payroll")
+	standin.Holds(t, h.operator("hr/ada").chat("s", "hello"), "Be very dry.", "Runs the payroll.")
+	standin.Holds(t, h.operator("hr/bo").chat("s", "hello"), "!Be very dry.", "!payroll")
 }
 
 func TestAMirroredPersonaFileIsItsAgentsAlone(t *testing.T) {
@@ -122,9 +122,9 @@ func TestAMirroredPersonaFileIsItsAgentsAlone(t *testing.T) {
 		h.handler = h.Handler("test")
 		const grep = "POST /api/v1/search/grep"
 		guest := h.holder("hr/ada", "visitor", identity.Guest)
-		holds(t, guest.chat("s", "severance ceiling?"), "4711")
-		holds(t, guest.do(grep, object{"pattern": "ceiling"}), "4711")
-		holds(t, guest.at("bo").chat("s", "severance ceiling?")+h.operator("hr/bo").do(grep, object{"pattern": "ceiling"}), "!4711")
+		standin.Holds(t, guest.chat("s", "severance ceiling?"), "4711")
+		standin.Holds(t, guest.do(grep, object{"pattern": "ceiling"}), "4711")
+		standin.Holds(t, guest.at("bo").chat("s", "severance ceiling?")+h.operator("hr/bo").do(grep, object{"pattern": "ceiling"}), "!4711")
 		for agent, want := range map[string]int{"hr/ada": 1, "hr/bo": 0} {
 			if listed, err := h.agent(agent).Journal.Documents(journal.Page{Limit: 9}); err != nil || len(listed) != want {
 				t.Errorf("%s lists %d documents: %v", agent, len(listed), err)
@@ -138,9 +138,9 @@ func TestACorrectionThroughAnotherAgentHolds(t *testing.T) {
 	ada, bo := h.operator("hr/ada"), h.operator("hr/bo")
 	ada.do("POST /bot/v1/chat", object{"session_id": "one", "user_id": "sam", "message": "remember my tea is oolong", "need_reply": false})
 	h.distil()
-	holds(t, bo.chat("one", "/correct 1 my tea is rooibos"), "Corrected")
-	holds(t, ada.chat("two", "what about tea?"), "rooibos")
-	holds(t, bo.chat("two", "what about tea?"), "rooibos", "!oolong")
+	standin.Holds(t, bo.chat("one", "/correct 1 my tea is rooibos"), "Corrected")
+	standin.Holds(t, ada.chat("two", "what about tea?"), "rooibos")
+	standin.Holds(t, bo.chat("two", "what about tea?"), "rooibos", "!oolong")
 }
 
 func TestAKeyOpensItsOwnAccountUntilItIsRevoked(t *testing.T) {
@@ -173,8 +173,8 @@ func TestAKeyOpensItsOwnAccountUntilItIsRevoked(t *testing.T) {
 			_, err := h.agent("hr/bo").Library.Share(t.Context(), name+".md", "The holiday rule is "+name+".", sharing)
 			h.must(err)
 		}
-		holds(t, maya.chat("s", "holiday rule?"), "is inner", "is outer")
-		holds(t, client{h, "", bound}.chat("s", "holiday rule?"), "!is inner", "is outer")
+		standin.Holds(t, maya.chat("s", "holiday rule?"), "is inner", "is outer")
+		standin.Holds(t, client{h, "", bound}.chat("s", "holiday rule?"), "!is inner", "is outer")
 
 		if _, _, err := access.CreateKey(t.Context(), j, journal.Key{Peer: "maya", Role: identity.Admin}); err == nil {
 			t.Error("one peer got two roles")
@@ -184,10 +184,10 @@ func TestAKeyOpensItsOwnAccountUntilItIsRevoked(t *testing.T) {
 		if status, _ := maya.try("GET /bot/v1/sessions", nil); status != http.StatusUnauthorized {
 			t.Errorf("a revoked key got %d", status)
 		}
-		holds(t, replacement.do("GET /bot/v1/sessions/s", nil), "holiday rule?")
+		standin.Holds(t, replacement.do("GET /bot/v1/sessions/s", nil), "holiday rule?")
 		keys, err := j.Keys()
 		h.must(err)
-		holds(t, fmt.Sprint(keys)+h.Logged(), "!"+replacement.key, "!"+bound, access.KeyID(bound))
+		standin.Holds(t, fmt.Sprint(keys)+h.Logged(), "!"+replacement.key, "!"+bound, access.KeyID(bound))
 	})
 }
 
@@ -212,8 +212,8 @@ func TestABusyRoomStarvesNobody(t *testing.T) {
 	ada := h.operator("hr/ada")
 	ada.do("POST /bot/v1/rooms/loud/messages?wait=false", object{"messages": flood})
 	standin.Await(t, "the room to use its share", func() bool { return stuck.Load() >= 256 })
-	holds(t, ada.chat("quiet", "hello"), "answered")
-	holds(t, ada.at("default").chat("quiet", "hello"), "answered")
+	standin.Holds(t, ada.chat("quiet", "hello"), "answered")
+	standin.Holds(t, ada.at("default").chat("quiet", "hello"), "answered")
 	if n := stuck.Load(); n != 256 {
 		t.Errorf("one room has %d turns running", n)
 	}
