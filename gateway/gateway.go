@@ -21,6 +21,7 @@ import (
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 	"vikingbot/internal/replica"
+	"vikingbot/internal/scratch"
 	"vikingbot/runtime"
 )
 
@@ -167,6 +168,7 @@ func (g *Gateway) scrub(ctx context.Context) {
 	for wait, running := scrubEvery, true; running; {
 		running = sleep(ctx, wait)
 		wait = scrubEvery
+		scratch.Sweep(g.config.DataDir)
 		if err := scrubber.Scrub(context.WithoutCancel(ctx), time.Now()); err != nil {
 			g.log.Warn("could not yet clear deleted text from the database's files", "error", err)
 			wait = time.Minute

@@ -12,6 +12,7 @@ import (
 
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/scratch"
 )
 
 const (
@@ -75,6 +76,7 @@ func (g *Gateway) erase(ctx context.Context, p journal.Petition, patience time.D
 	if err = errors.Join(err, g.uncache(ctx, slices.Compact(reached)...), g.eraseTerminalHistory(p.Peers)); err != nil {
 		return err
 	}
+	scratch.Sweep(g.config.DataDir)
 	return g.journal.ScrubNow(ctx)
 }
 

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -24,10 +22,7 @@ type backupCommand struct {
 }
 
 func (c *backupCommand) Run(ctx context.Context, g *globals) error {
-	config, err := configs.Load(g.Config)
-	if err == nil {
-		err = app.CheckMoved(config)
-	}
+	config, err := g.loadMoved()
 	if err != nil {
 		return err
 	}
@@ -56,17 +51,13 @@ func (c *backupCommand) Run(ctx context.Context, g *globals) error {
 	return nil
 }
 
-// replicasOf counts the gateways on PostgreSQL. It fails while a move from SQLite is unfinished.
-func replicasOf(ctx context.Context, g *globals, config *configs.Config) (running int, err error) {
-	if config.DatabaseURL == "" {
-		return 0, nil
+// loadMoved reads the settings. It fails while a move from SQLite is unfinished.
+func (g *globals) loadMoved() (*configs.Config, error) {
+	config, err := g.load()
+	if err != nil {
+		return nil, err
 	}
-	err = open(ctx, config, g.logger(slog.LevelWarn), func(a *app.App) error {
-		replicas, err := a.Replicas(ctx)
-		running = len(replicas)
-		return err
-	})
-	return running, err
+	return config, app.CheckMoved(config)
 }
 
 func describeBackup(r backup.Report) string {
@@ -79,7 +70,7 @@ type restoreCommand struct {
 }
 
 func (c *restoreCommand) Run(ctx context.Context, g *globals) error {
-	config, err := configs.Load(g.Config)
+	config, err := g.loadMoved()
 	if err != nil {
 		return err
 	}
@@ -95,9 +86,6 @@ func (c *restoreCommand) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	defer release() //nolint:errcheck // the lock goes with the process
-	if running, err := replicasOf(ctx, g, config); running > 0 || err != nil {
-		return cmp.Or(err, fmt.Errorf("the database is in use by %s; stop them first", count(running, "replica")))
-	}
 	report, err := backup.Restore(ctx, config, file, c.Force)
 	if err != nil {
 		return fmt.Errorf("%s was not restored: %w", c.File, err)

@@ -1,13 +1,16 @@
 package database
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Snapshot writes what the database of OpenAt holds at one moment as a SQLite
@@ -23,7 +26,7 @@ func Snapshot(ctx context.Context, dir, url, into string) error {
 		return err
 	}
 	err = from.engine.snapshot(ctx, func(source Querier) error {
-		if used, err := One(source, Value[bool], "SELECT to_regclass('installation') IS NOT NULL"); err != nil || !used {
+		if used, err := One(source, Value[bool], isInstalled); err != nil || !used {
 			return cmp.Or(err, errors.New("it holds nothing of vikingbot's"))
 		}
 		format, err := formatOf(source)
@@ -41,6 +44,43 @@ func Snapshot(ctx context.Context, dir, url, into string) error {
 		return fmt.Errorf("copy the database at bot.database.url: %w", err)
 	}
 	return nil
+}
+
+// CheckEmpty returns ErrNotEmpty if Copy would, for the PostgreSQL database at
+// url. It neither creates nor upgrades anything there.
+func CheckEmpty(ctx context.Context, url string) error {
+	db, err := connectFormat(ctx, url, asItIs)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if used, err := One(db, Value[bool], isInstalled); err != nil || !used {
+		return err
+	}
+	tables, err := tablesOf(db, db.engine)
+	if err != nil {
+		return err
+	}
+	for _, t := range tables {
+		if t.name == "installation" || !creates(t.name) { // the schema may hold others' tables too
+			continue
+		}
+		if used, err := Exists(db, `SELECT 1 FROM "`+t.name+`" LIMIT 1`); err != nil || used {
+			return cmp.Or(err, ErrNotEmpty)
+		}
+	}
+	return nil
+}
+
+const isInstalled = "SELECT to_regclass('installation') IS NOT NULL"
+
+// creates reports whether a migration makes a table.
+func creates(table string) bool {
+	steps, _ := fs.Glob(migrations, "migrations/*.sql") // the pattern is valid
+	return slices.ContainsFunc(steps, func(step string) bool {
+		text, _ := migrations.ReadFile(step) // it is embedded
+		return bytes.Contains(text, []byte("CREATE TABLE "+table+" ("))
+	})
 }
 
 func snapshotFile(ctx context.Context, from, to string) error {

@@ -19,6 +19,7 @@ import (
 
 	"vikingbot/configs"
 	"vikingbot/internal/database"
+	"vikingbot/internal/scratch"
 )
 
 const (
@@ -51,16 +52,16 @@ func Save(ctx context.Context, config *configs.Config, path string, replace bool
 	if within(config.DataDir, filepath.Dir(path)) {
 		return Report{}, fmt.Errorf("%s is inside the data folder, and would be lost with it", path)
 	}
-	scratch, err := os.MkdirTemp(filepath.Dir(path), ".vikingbot-backup-")
+	folder, remove, err := scratch.Make(filepath.Dir(path))
 	if err != nil {
 		return Report{}, fmt.Errorf("cannot write in %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
-	defer os.RemoveAll(scratch)
-	file, err := os.OpenFile(filepath.Join(scratch, "backup.zip"), os.O_RDWR|os.O_CREATE, 0o600)
+	defer remove()
+	file, err := os.OpenFile(filepath.Join(folder, "backup.zip"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return Report{}, err
 	}
-	report, err := write(ctx, config, file, scratch)
+	report, err := write(ctx, config, file, folder)
 	if err == nil {
 		err = errors.Join(file.Sync(), verify(ctx, file))
 	}
@@ -72,12 +73,15 @@ func Save(ctx context.Context, config *configs.Config, path string, replace bool
 
 // Stream writes a backup to w. It needs room for the database in the data folder meanwhile.
 func Stream(ctx context.Context, config *configs.Config, w io.Writer) (Report, error) {
-	scratch, err := os.MkdirTemp(config.DataDir, ".backup-")
+	if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
+		return Report{}, err
+	}
+	folder, remove, err := scratch.Make(config.DataDir)
 	if err != nil {
 		return Report{}, err
 	}
-	defer os.RemoveAll(scratch)
-	return write(ctx, config, w, scratch)
+	defer remove()
+	return write(ctx, config, w, folder)
 }
 
 func within(folder, path string) bool {
@@ -96,7 +100,7 @@ type writer struct {
 
 // write takes the files before the database. A workspace goes by its room's
 // number, and one without its room would pass to the next room to be made.
-func write(ctx context.Context, config *configs.Config, out io.Writer, scratch string) (Report, error) {
+func write(ctx context.Context, config *configs.Config, out io.Writer, working string) (Report, error) {
 	if _, err := os.Stat(filepath.Join(config.DataDir, database.FileName)); config.DatabaseURL == "" && errors.Is(err, fs.ErrNotExist) {
 		return Report{}, fmt.Errorf("there is nothing to back up: %s holds no database", config.DataDir)
 	}
@@ -108,12 +112,12 @@ func write(ctx context.Context, config *configs.Config, out io.Writer, scratch s
 		err = w.folder(workspace, root, failure)
 	}
 	if err == nil {
-		err = database.Snapshot(ctx, config.DataDir, config.DatabaseURL, scratch)
+		err = database.Snapshot(ctx, config.DataDir, config.DatabaseURL, working)
 	}
 	if err != nil {
 		return w.Report, err
 	}
-	snapshot, err := os.Open(filepath.Join(scratch, database.FileName))
+	snapshot, err := os.Open(filepath.Join(working, database.FileName))
 	if err == nil {
 		err = w.file(database.FileName, snapshot)
 	}

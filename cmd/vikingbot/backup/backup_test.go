@@ -188,15 +188,18 @@ func TestAPostgreSQLWithDataIsNeverOverwritten(t *testing.T) {
 	to := onSQLite(t)
 	to.DatabaseURL = databasetest.PostgresURL(t, to.DataDir)
 	to.filled().refuses(onSQLite(t).filled().save(), true, "never overwritten")
+	// That comes first: this file is not read, and a format that cannot be opened is not in the way.
+	to.with(func(db *database.DB) { to.must(db.Write(t.Context(), markNewer)) })
+	to.refuses(to.archive(), true, "never overwritten")
+}
+
+func markNewer(tx database.Tx) error {
+	return tx.Do("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)")
 }
 
 func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	newer := onSQLite(t).filled()
-	newer.with(func(db *database.DB) {
-		newer.must(db.Write(t.Context(), func(tx database.Tx) error {
-			return tx.Do("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)")
-		}))
-	})
+	newer.with(func(db *database.DB) { newer.must(db.Write(t.Context(), markNewer)) })
 	before, folder := newer.tree(newer.DataDir), t.TempDir()
 	_, saveErr := backup.Save(t.Context(), newer.Config, folder+"/b.zip", false)
 	_, openErr := database.Open(t.Context(), newer.DataDir)

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"vikingbot/configs"
 	"vikingbot/internal/database"
 	"vikingbot/internal/journal"
+	"vikingbot/internal/replica"
+	"vikingbot/internal/scratch"
 )
 
 // sqliteFiles are the database, last, and what SQLite may keep beside it.
@@ -27,6 +30,8 @@ func Restore(ctx context.Context, config *configs.Config, from *os.File, replace
 	incoming, outgoing := []string{workspace}, []string{workspace}
 	if config.DatabaseURL == "" {
 		incoming, outgoing = append(incoming, database.FileName), append(outgoing, sqliteFiles...)
+	} else if err := database.CheckEmpty(ctx, config.DatabaseURL); err != nil {
+		return report, explain(err)
 	}
 	outgoing = slices.DeleteFunc(outgoing, func(name string) bool {
 		_, err := os.Lstat(filepath.Join(config.DataDir, name))
@@ -35,11 +40,11 @@ func Restore(ctx context.Context, config *configs.Config, from *os.File, replace
 	if len(outgoing) > 0 && !replace {
 		return report, fmt.Errorf("%s holds data already; --force moves that aside", config.DataDir)
 	}
-	staged, err := os.MkdirTemp(config.DataDir, ".restore-")
+	staged, remove, err := scratch.Make(config.DataDir)
 	if err != nil {
 		return report, err
 	}
-	defer os.RemoveAll(staged)
+	defer remove()
 	if report, err = stage(ctx, from, staged); err != nil {
 		return report, err
 	}
@@ -104,7 +109,15 @@ func upload(ctx context.Context, staged, url string) error {
 		return err
 	}
 	defer to.Close()
-	if _, err = database.Copy(ctx, from, to); errors.Is(err, database.ErrNotEmpty) {
+	if running, err := replica.New(replica.Options{DB: to}).Alive(ctx); err != nil || len(running) > 0 {
+		return cmp.Or(err, errors.New("the database is in use by a gateway; stop every replica first"))
+	}
+	_, err = database.Copy(ctx, from, to)
+	return explain(err)
+}
+
+func explain(err error) error {
+	if errors.Is(err, database.ErrNotEmpty) {
 		return errors.New("the PostgreSQL database holds data already, and is never overwritten: create an empty one, and name it in bot.database.url")
 	}
 	return err
