@@ -24,25 +24,19 @@ func (h Hook) capture(ctx context.Context, e event) error {
 	info, err := file.Stat()
 	if err != nil {
 		return err
-	} else if h.NoCapture {
-		return save(h, e.Transcript, place{Offset: info.Size()})
 	}
 	at := load[place](h, e.Transcript)
 	if at.Offset > info.Size() {
 		at = place{} // it has been written afresh
 	}
-	batch := mcp.Capture{Session: e.Session, Agent: "Claude Code in " + e.project()}
-	sent := at.Sent
-	// flush stores the batch, whose last turn starts at an offset.
-	flush := func(offset int64) error {
-		if len(batch.Utterances) > 0 {
-			if _, err := h.perform(ctx, mcp.CaptureOperation, batch); err != nil {
-				return err
-			}
+	if h.NoCapture {
+		// This is saved first, in case the hook runs out of time.
+		at.Private = info.Size()
+		if err := save(h, e.Transcript, at); err != nil {
+			return err
 		}
-		batch.Utterances = nil
-		return save(h, e.Transcript, place{offset, sent})
 	}
+	batch := mcp.Capture{Session: e.Session, Agent: "Claude Code in " + e.project()}
 	for t, err := range turns(ctx, file, at.Offset) {
 		if err != nil {
 			return err
@@ -51,26 +45,46 @@ func (h Hook) capture(ctx context.Context, e event) error {
 		}
 		// The last turn is read again next time, since it may have gone on.
 		if t.offset != at.Offset {
-			sent = nil
+			at.Offset, at.Sent = t.offset, nil
 		}
-		for _, u := range t.utterances() {
-			if slices.Contains(sent, u.Part) {
-				continue
+		if h.NoCapture || t.offset < at.Private || h.marked(t) {
+			if err := h.mark(t); err != nil {
+				return err
 			}
-			most := maxWords
-			if u.Part == mcp.Handover {
-				most = maxHandover
-			}
-			u.Text, sent = h.clean(u.Text, most), append(sent, u.Part)
-			batch.Utterances = append(batch.Utterances, u)
+			at.Private = max(at.Private, t.offset+1)
+		} else if !t.inherited {
+			batch.Utterances = append(batch.Utterances, h.unsent(t, &at)...)
 		}
-		if t.open || len(batch.Utterances) > mcp.MaxUtterances-2 {
-			if err := flush(t.offset); err != nil {
+		if !t.open && len(batch.Utterances) <= mcp.MaxUtterances-2 {
+			continue
+		}
+		if len(batch.Utterances) > 0 {
+			if _, err := h.perform(ctx, mcp.CaptureOperation, batch); err != nil {
 				return err
 			}
 		}
+		batch.Utterances = nil
+		if err := save(h, e.Transcript, at); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// unsent is what remains to be sent of the turn at a place, and moves that past it.
+func (h Hook) unsent(t turn, at *place) (all []mcp.Utterance) {
+	for _, u := range t.utterances() {
+		most := maxWords
+		if u.Part == mcp.Handover {
+			most = maxHandover
+		}
+		// A summary retells the private turns too.
+		if !slices.Contains(at.Sent, u.Part) && (u.Part != mcp.Handover || at.Private == 0) {
+			u.Text = h.clean(u.Text, most)
+			all, at.Sent = append(all, u), append(at.Sent, u.Part)
+		}
+	}
+	return all
 }
 
 // ends reports whether an event shows that a turn's reply is its last word. The

@@ -36,7 +36,7 @@ const (
 // A Hook handles one event.
 type Hook struct {
 	Perform mcp.Performer
-	// Dir holds how far each transcript is captured. Losing it only repeats work.
+	// Dir holds how far each transcript is captured, and which turns never may be.
 	Dir string
 	// Background is set where Claude Code does not wait.
 	Background bool

@@ -181,6 +181,34 @@ func TestALaterHookMakesUpForOneThatFailed(t *testing.T) {
 	s.stored(append(want, strings.Repeat("界", 3990)+" [secret]界…", "[On.]")...)
 }
 
+func TestTalkWithCaptureOffLeavesByNoForkOrSummary(t *testing.T) {
+	t.Parallel()
+	s := newSession(t)
+	s.turn("Before.", "Yes.")
+	s.fire("Stop", nil)
+	s.NoCapture = true
+	s.turn("zqoff", "zqoff too")
+	s.fire("Stop", nil)
+	s.NoCapture = false
+	said, err := os.ReadFile(s.transcript)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// A fork may keep the IDs, or give new ones and say where each line is from.
+	copied, renamed := s.next("copied"), s.next("renamed")
+	copied.append(string(said))
+	renamed.append(strings.ReplaceAll(string(said), `"uuid":"`, `"forkedFrom":{"sessionId":"first"},"uuid":"new-`))
+	want := []string{"Before.", "[Yes.]"}
+	for i, each := range []*session{s, copied, renamed} {
+		each.lines += 100 * i
+		each.append(each.line("user", "We spoke of zqoff.", object{"isCompactSummary": true}))
+		each.turn("After, in "+each.id, "On.")
+		each.fire("Stop", nil)
+		want = append(want, "After, in "+each.id, "[On.]")
+	}
+	s.stored(want...)
+}
+
 func TestRecallAndHandOver(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)

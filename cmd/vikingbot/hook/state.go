@@ -20,6 +20,8 @@ const keptFor = 400 * 24 * time.Hour
 type place struct {
 	Offset int64
 	Sent   []mcp.Part
+	// Private is where the talk that was made with capture off ends, if there is any.
+	Private int64
 }
 
 // given holds the digests of a session's last event that was answered, and last text.
@@ -47,6 +49,19 @@ func save[T place | given](h Hook, name string, state T) error {
 		return err
 	}
 	return os.Rename(file.Name(), filepath.Join(h.Dir, digest(name)))
+}
+
+// markPath names a turn by what every copy of its session keeps; its ID may change.
+func (h Hook) markPath(t turn) string {
+	return filepath.Join(h.Dir, digest(fmt.Sprint(t.opening.Time.UnixMilli(), " ", t.opening.Text)))
+}
+
+// mark keeps a private turn from being captured out of a fork of its session.
+func (h Hook) mark(t turn) error { return os.WriteFile(h.markPath(t), nil, 0o600) }
+
+func (h Hook) marked(t turn) bool {
+	_, err := os.Stat(h.markPath(t))
+	return err == nil
 }
 
 // sweep removes the state of sessions that are long over.

@@ -29,6 +29,8 @@ type entry struct {
 		Kind string `json:"kind"`
 	} `json:"origin"`
 	Summary bool `json:"isCompactSummary"`
+	// Fork is set on what some kinds of fork have copied from another session.
+	Fork *struct{} `json:"forkedFrom"`
 	// These are set on what neither the person nor the main agent wrote.
 	Meta      bool `json:"isMeta"`
 	Sidechain bool `json:"isSidechain"`
@@ -79,10 +81,12 @@ type turn struct {
 	replied time.Time
 	// open is set on the transcript's last.
 	open bool
+	// inherited is set on one that is another session's to capture.
+	inherited bool
 }
 
 func newTurn(e entry, offset int64) turn {
-	t := turn{offset: offset, opening: mcp.Utterance{ID: e.ID, Time: e.Time}, replied: e.Time}
+	t := turn{offset: offset, opening: mcp.Utterance{ID: e.ID, Time: e.Time}, replied: e.Time, inherited: e.Fork != nil}
 	if e.Summary {
 		t.opening.Part, t.opening.Text = mcp.Handover, summary(strings.Join(e.Message.Content, "\n"))
 	} else if words := slices.DeleteFunc(e.Message.Content, func(text string) bool { return !typed(text) }); len(words) > 0 && !e.Meta && (e.Origin.Kind == "" || e.Origin.Kind == "human") {
