@@ -65,6 +65,20 @@ func (c *Config) Apart(dataDir string) {
 	c.Others, c.OpenViking, c.Channels, c.Teams = nil, nil, nil, nil
 }
 
+// Offline returns the same installation with every agent's channels disabled.
+// They stay listed, since their settings still govern their rooms.
+func (c *Config) Offline() *Config {
+	offline := *c
+	offline.Channels, offline.Others = slices.Clone(c.Channels), nil
+	for i := range offline.Channels {
+		offline.Channels[i].Enabled = false
+	}
+	for _, other := range c.Others {
+		offline.Others = append(offline.Others, other.Offline())
+	}
+	return &offline
+}
+
 // Keys by how far down they may be set. The rest may be set for any agent.
 var (
 	installationKeys = []string{"accounts", "gateway", "database", "redis", "log", "metrics", "traces", "langfuse"}

@@ -98,16 +98,11 @@ func (c *chatCommand) options(endpoint app.Endpoint) terminal.Options {
 // openPrivate opens the installation for this user's terminals alone. Its log
 // waits until the end, so as not to garble a reply.
 func openPrivate(ctx context.Context, config *configs.Config, use func(*app.App) error) error {
-	own := *config
-	own.Others = nil
-	for _, other := range config.Others {
-		quiet := *other
-		quiet.Channels, own.Others = nil, append(own.Others, &quiet)
-	}
-	own.Channels, own.Gateway = nil, configs.Gateway{Host: "127.0.0.1", Token: rand.Text()}
+	own := config.Offline()
+	own.Gateway = configs.Gateway{Host: "127.0.0.1", Token: rand.Text()}
 	var log bytes.Buffer
 	defer func() { _, _ = log.WriteTo(os.Stderr) }()
-	return open(ctx, &own, slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelError})), use)
+	return open(ctx, own, slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelError})), use)
 }
 
 // serveWhile runs a gateway in this process for as long as use takes.

@@ -12,7 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/cmd/vikingbot/app/apptest"
+	"vikingbot/configs"
+	"vikingbot/gateway"
+	"vikingbot/identity"
 	"vikingbot/internal/standin"
 	"vikingbot/internal/standin/modeltest"
 	"vikingbot/internal/standin/openvikingtest"
@@ -144,5 +148,25 @@ func TestWithARealOpenVikingServer(t *testing.T) {
 	s.holds(all+server.Logged(), "!"+token)
 	for _, key := range keys {
 		s.holds(all, "!"+key)
+	}
+}
+
+func TestChatSendsNoServerWhatAChannelKeepsFromIt(t *testing.T) {
+	t.Parallel()
+	config, err := configs.Parse("", fmt.Sprintf(`{"storage": {"workspace": %q}, "bot": {"ov_server": {"server_url": "http://127.0.0.1:1"},
+		"channels": [{"type": "telegram", "token": "7:x", "ov_tools_enable": false}],
+		"accounts": {"hr": {"channels": [{"type": "telegram", "token": "8:x", "ov_tools_enable": false}]}}}}`, t.TempDir()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := openPrivate(t.Context(), config, func(a *app.App) error {
+		for i, channel := range []identity.ChannelID{"telegram-7", "telegram-8"} {
+			if agent := a.Agents[i]; len(agent.Logins) > 0 || agent.Syncer.Sends(identity.Room{Channel: channel}) || !agent.Syncer.Sends(identity.Room{Channel: gateway.LocalChannel}) {
+				t.Errorf("%s is joined, or its rooms are not told from the terminal's", channel)
+			}
+		}
+		return nil
+	}); err != nil {
+		t.Fatal(err)
 	}
 }
