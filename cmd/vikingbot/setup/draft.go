@@ -7,11 +7,11 @@ import (
 	"errors"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"vikingbot/configs"
+	"vikingbot/internal/lazy"
 )
 
 // An object is a JSON object that keeps its keys in order.
@@ -92,23 +92,24 @@ func (d *draft) config() (*configs.Config, error) {
 	}
 	config, err := configs.Parse("", text)
 	if err != nil { // a place in a file that nobody has seen is of no use
-		return nil, errors.New(regexp.MustCompile(`^[:\d]* *`).ReplaceAllString(err.Error(), ""))
+		return nil, errors.New(strings.TrimLeft(err.Error(), ":0123456789 "))
 	}
 	return config, nil
 }
 
-func isSecret(key string) bool {
-	return regexp.MustCompile(`(?i)(token|secret|password|key|proxy)$`).MatchString(key)
-}
+var (
+	secretKey = lazy.Regexp(`(?i)(token|secret|password|key|proxy)$`)
+	reference = lazy.Regexp(`^\$(\{[A-Za-z_]\w*\}|[A-Z][A-Z\d_]*)$`)
+)
+
+func isSecret(key string) bool { return secretKey().MatchString(key) }
+
+func isReference(text string) bool { return reference().MatchString(text) }
 
 // holdsLogin reports whether text is an address with a user or a password written out in it.
 func holdsLogin(text string) bool {
 	address, err := url.Parse(text)
 	return err == nil && address.User != nil && configs.Literal(text)
-}
-
-func isReference(text string) bool {
-	return regexp.MustCompile(`^\$(\{[A-Za-z_]\w*\}|[A-Z][A-Z\d_]*)$`).MatchString(text)
 }
 
 // variable is the usual name of the one that holds a section's secret.

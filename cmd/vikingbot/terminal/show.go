@@ -5,21 +5,18 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"vikingbot/channels/markup"
+	"vikingbot/internal/lazy"
 )
 
 const frameTime = 60 * time.Millisecond
 
 // controls matches the common escape sequences whole, and any control
 // character other than newline and tab.
-var controls = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b\n]*(?:\a|\x1b\\)|[^\P{Cc}\n\t]`)
-})
+var controls = lazy.Regexp(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b\n]*(?:\a|\x1b\\)|[^\P{Cc}\n\t]`)
 
 // printable is text without anything that a terminal would obey.
 func printable(text string) string { return controls().ReplaceAllString(text, "") }
