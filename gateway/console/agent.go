@@ -1,9 +1,13 @@
 package console
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"vikingbot/gateway"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 	"vikingbot/memoryclient"
@@ -100,19 +104,18 @@ type call struct {
 	Veil  veil
 }
 
-func (v *visit) calls(entries []journal.Entry) []call {
-	calls := make([]call, len(entries))
-	for i, e := range entries {
-		calls[i] = call{Entry: e, Place: v.place(e.Room)}
-		if calls[i].Time = v.Local(e.Time); e.Arguments != "" {
-			calls[i].Veil = v.veil(e.Room, e.Sources...)
-		}
-		if len(calls[i].Veil) > 0 {
-			calls[i].Arguments = ""
-		}
+func (v *visit) call(e journal.Entry) call {
+	c := call{Entry: e, Place: v.place(e.Room)}
+	if c.Time = v.Local(e.Time); e.Arguments != "" {
+		c.Veil = v.veil(e.Room, e.Sources...)
 	}
-	return calls
+	if len(c.Veil) > 0 {
+		c.Arguments = ""
+	}
+	return c
 }
+
+func (v *visit) calls(entries []journal.Entry) []call { return each(entries, v.call) }
 
 func approvals(v *visit) (string, any) {
 	v.Section, v.Title = "Agent", "Approvals"
@@ -121,13 +124,28 @@ func approvals(v *visit) (string, any) {
 }
 
 func rule(v *visit) (outcome, error) {
-	event := journal.Declined
+	event, code := journal.Declined, v.Field("code")
 	if v.Field("do") == "approve" {
+		if err := v.checkSeen(code); err != nil {
+			return outcome{}, err
+		}
 		event = journal.Approved
 	}
-	decision, err := v.Gateway.Rule(v.r.Context(), v.Field("code"), event)
+	decision, err := v.Gateway.Rule(v.r.Context(), code, event)
 	act := journal.Act{Deed: fmt.Sprintf("%s call %s in", event, decision.Code), Room: decision.Room}
 	return outcome{Act: act, notice: fmt.Sprintf("The call is %s.", event)}, err
+}
+
+// checkSeen refuses a waiting call whose arguments are hidden from the admin.
+func (v *visit) checkSeen(code string) error {
+	open := v.got(v.Journal.Requests(time.Now()))
+	i := slices.IndexFunc(open, func(e journal.Entry) bool { return e.Code == code })
+	if i < 0 {
+		return cmp.Or(v.err, gateway.ErrNoSuchRequest)
+	} else if len(v.call(open[i]).Veil) > 0 {
+		return cmp.Or(v.err, errors.New("its arguments draw on a private chat, which must be revealed first"))
+	}
+	return v.err
 }
 
 // An act is one of the console's audit log, with what it was done to as that is now.

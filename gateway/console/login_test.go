@@ -136,6 +136,19 @@ func TestOnlyTheAccountsAdminsSeeOrChangeAnything(t *testing.T) {
 	try(sales, "sales", func(p page) { p.lacks("/agents/default/") })
 }
 
+func TestSharedDocumentsAreTheWholeAccountsToErase(t *testing.T) {
+	s := start(t, nil, object{"accounts": tenants})
+	shared := must(s.Library.Share(t.Context(), "handbook.md", "The handbook", identity.Sharing{}))
+	key, _ := s.key("default/sales", "sales", identity.Admin)
+	sales, page := s.holder(key), fmt.Sprint(console.Root, "agents/sales/item?id=", shared.ID)
+	sales.post(console.Root+"agents/sales/forget", "id", shared.ID).has("your key is for one agent")
+	sales.get(page).has("The handbook").lacks("Erase for good")
+
+	key, _ = s.key("default/sales", "", identity.Admin)
+	s.holder(key).post("forget", "id", shared.ID).has("Erased")
+	sales.get(page).is(http.StatusNotFound)
+}
+
 func TestAnotherSiteCanChangeNothing(t *testing.T) {
 	w := newWorld(t, groupRoom("team"), "Maya", "words", object{})
 	c, before := w.operator(), w.state()

@@ -64,11 +64,7 @@ func plain(markdown string) string {
 }
 
 func (v *visit) lines(messages []identity.Message) []line {
-	lines := make([]line, len(messages))
-	for i, m := range messages {
-		lines[i] = v.line(m, lineChars)
-	}
-	return lines
+	return each(messages, func(m identity.Message) line { return v.line(m, lineChars) })
 }
 
 // quoted is lines that say where they are from.

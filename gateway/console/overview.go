@@ -37,7 +37,7 @@ type unsent struct {
 type failure struct {
 	journal.Turn
 	Room place
-	// Cause is empty for a hidden room, since a provider's error may repeat the prompt.
+	// Cause is empty for a hidden room. It never holds a provider's sentences, which may repeat the prompt.
 	Cause string
 }
 

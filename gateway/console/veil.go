@@ -50,6 +50,8 @@ func (v *visit) dress(stored journal.Place) place {
 		p.Label = cmp.Or(p.Name, p.Alias.ID)
 	case p.Alias.Realm == "email":
 		p.Label = cmp.Or(p.Name, fmt.Sprint("Mail thread ", p.ID))
+	case p.Alias.Realm == "slack" && !p.Direct() && stored.Name == "":
+		p.Label = fmt.Sprint("Unnamed room ", p.ID)
 	case p.Alias.Realm == "slack" && !p.Direct():
 		p.Label = fmt.Sprint("Group DM ", p.ID)
 	case p.Channel == gateway.LocalChannel && !v.Playing:
@@ -64,13 +66,7 @@ func (v *visit) dress(stored journal.Place) place {
 	return p
 }
 
-func (v *visit) dressAll(stored []journal.Place) []place {
-	places := make([]place, len(stored))
-	for i, p := range stored {
-		places[i] = v.dress(p)
-	}
-	return places
-}
+func (v *visit) dressAll(stored []journal.Place) []place { return each(stored, v.dress) }
 
 // room is one of the agent's own, or else fails the visit.
 func (v *visit) room(id identity.RoomID) place {

@@ -2,7 +2,10 @@ package console_test
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
+	"time"
 
 	"vikingbot/channels"
 	"vikingbot/gateway"
@@ -16,6 +19,7 @@ func TestPrivateChatsAreHiddenOnEveryPageUntilRevealed(t *testing.T) {
 		"DM":             {Alias: identity.Alias{Realm: "telegram", ID: words}, Name: words, Direct: true},
 		"shared session": {Alias: identity.Alias{Realm: gateway.Within(identity.Alias{Realm: gateway.Keys, ID: "member"}, gateway.Sessions), ID: words}},
 		"group DM":       {Alias: identity.Alias{Realm: "slack", ID: words}, Name: "mpdm-" + words + "-1"},
+		"unnamed room":   {Alias: identity.Alias{Realm: "slack", ID: words}},
 		"mail thread":    {Alias: identity.Alias{Realm: "email", ID: words}, Name: "Re: " + words},
 	} {
 		t.Run(kind, func(t *testing.T) {
@@ -34,7 +38,10 @@ func TestPrivateChatsAreHiddenOnEveryPageUntilRevealed(t *testing.T) {
 			}
 			c.get("rooms?q=", words).has("No room matches")
 			c.post("forget", "id", w.memory.ID).has("must be revealed first")
-			c.get("audit").lacks("revealed")
+			for _, code := range []string{w.approval, strings.ToLower(w.approval)} {
+				c.post("rule", "code", code, "do", "approve").has("That did not work")
+			}
+			c.get("audit").lacks("revealed", "approved")
 
 			c.post("reveal", "room", id).has("You have revealed 1 private chat")
 			for _, path := range showing {
@@ -44,6 +51,7 @@ func TestPrivateChatsAreHiddenOnEveryPageUntilRevealed(t *testing.T) {
 			colleague.get("audit").has(fmt.Sprintf(`The operator revealed <a href="room?id=%d">`, id))
 			c.post("conceal").lacks("You have revealed")
 			hidden(c)
+			c.post("rule", "code", w.approval, "do", "deny").has("The call is denied")
 		})
 	}
 }
@@ -76,10 +84,32 @@ func TestArgumentsThatDrawOnAHiddenChatStayHidden(t *testing.T) {
 			c.get("audit?of=tools").has("write_file").lacks("quixotic")
 			c.get("approvals").lacks("quixotic", ">Allow<")
 			c.get("message?id=", asked.ID).lacks("quixotic")
+			waiting := must(s.Journal.Requests(time.Now()))
+			for _, request := range waiting {
+				c.post("rule", "code", request.Code, "do", "approve").has("must be revealed first")
+			}
 			c.post("reveal", "room", first.ID.Room())
 			c.get("audit?of=tools").has("quixotic")
+			for _, request := range waiting {
+				c.post("rule", "code", request.Code, "do", "approve").has("The call is approved")
+			}
 		})
 	}
+}
+
+func TestAProvidersErrorDoesNotQuoteAHiddenChat(t *testing.T) {
+	s := start(t, modeltest.Start(t, func(r modeltest.Request) modeltest.Reply {
+		if strings.Contains(r.Last(), "What is") && strings.Contains(r.Prompt(), "quixotic") {
+			return modeltest.Reply{Status: http.StatusBadRequest, Error: "cannot take the word quixotic"}
+		}
+		return modeltest.Reply{Text: "Noted."}
+	}), nil)
+	s.say(session("first"), "Maya", "My code word is quixotic")
+	asked := s.say(session("second"), "Maya", "What is my code word?")
+	c := s.operator()
+	c.post("reveal", "room", asked.ID.Room())
+	c.get("./").has("HTTP 400").lacks("quixotic")
+	c.get("message?id=", asked.ID).has("HTTP 400").lacks("quixotic")
 }
 
 func TestAnExportIsOnRecord(t *testing.T) {

@@ -83,6 +83,15 @@ func (v *visit) got[T any](value T, err error) T {
 	return value
 }
 
+// each is what show makes of every one of stored.
+func each[T, Shown any](stored []T, show func(T) Shown) []Shown {
+	shown := make([]Shown, len(stored))
+	for i, item := range stored {
+		shown[i] = show(item)
+	}
+	return shown
+}
+
 // Field is a value of the query or the form.
 func (v *visit) Field(name string) string { return strings.TrimSpace(v.r.Form.Get(name)) }
 

@@ -14,14 +14,14 @@ type Page struct{ Offset, Limit int }
 type Place struct {
 	Listing
 	// Private is set for a DM, a Slack group DM, a session or a mail thread, and
-	// for a room that has been erased, since it may have been one.
+	// for a room that may be one: erased, or on Slack and without a name.
 	Private bool
 	// Reader is the name of With.
 	Reader string
 }
 
 const (
-	private      = "(r.with_peer <> 0 OR r.alias = '' OR r.realm = 'email' OR r.realm LIKE 'session%' OR r.realm = 'slack' AND r.name LIKE 'mpdm-%')"
+	private      = "(r.with_peer <> 0 OR r.alias = '' OR r.realm = 'email' OR r.realm LIKE 'session%' OR r.realm = 'slack' AND (r.name LIKE 'mpdm-%' OR r.name = '' AND NOT r.public))"
 	selectPlaces = "SELECT " + roomColumns + ", r.created, r.active, " + private + ", COALESCE(p.name, '') FROM rooms r LEFT JOIN peers p ON p.id = r.with_peer WHERE "
 	// latestRooms sorts only IDs, and then reads the rooms of one page.
 	latestRooms = selectPlaces + "r.id IN (SELECT r.id FROM rooms r WHERE r.account = $1 AND r.agent = $2 AND r.alias <> '' AND "
