@@ -96,7 +96,8 @@ var handbook = map[string]string{
 func TestRealOVUsesTheEmbeddedMemory(t *testing.T) {
 	bot := apptest.Start(t, nil, apptest.Object{"gateway": apptest.Object{"token": token}})
 	address, dir := bot.Listen(), write(t, handbook)
-	key, caller := bot.Admit(agent, "maya", identity.Admin)
+	key := newAdmin(t, bot, 0, "maya").key
+	caller, _ := bot.Guard().Key(key, "")
 	ov, operator := newCLI(t, address, "api_key", key), newCLI(t, address, "gateway_token", token)
 	ov.shows("health", "test", "default", "maya", "admin")
 	operator.shows("health", "operator")

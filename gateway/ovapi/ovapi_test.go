@@ -3,6 +3,8 @@ package ovapi_test
 import (
 	"archive/zip"
 	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"encoding/json/v2"
 	"fmt"
 	"io"
@@ -12,7 +14,9 @@ import (
 	"testing"
 
 	"vikingbot/cmd/vikingbot/app/apptest"
+	"vikingbot/gateway/access"
 	"vikingbot/identity"
+	"vikingbot/internal/journal"
 	"vikingbot/memoryclient/resource"
 )
 
@@ -75,11 +79,20 @@ func newClient(tb testing.TB, bot *apptest.Bot, agent, peer string, role identit
 	return client{tb, bot.Listen(), key}
 }
 
+// newAdmin has a key to the whole account of the bot's agent at a place.
+func newAdmin(tb testing.TB, bot *apptest.Bot, agent int, peer string) client {
+	key, _, err := access.CreateKey(tb.Context(), bot.Agents[agent].Journal, journal.Key{Peer: peer, Role: identity.Admin})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return client{tb, bot.Listen(), key}
+}
+
 func TestKeysAgentsAndAccountsSeeNothingOfEachOther(t *testing.T) {
 	bot := apptest.Start(t, nil, apptest.Object{"accounts": apptest.Object{
 		"hr": apptest.Object{"agents": apptest.Object{"ada": apptest.Object{}, "bo": apptest.Object{}}}, "legal": apptest.Object{"agents": apptest.Object{"ada": apptest.Object{}}},
 	}})
-	owner, admin := newClient(t, bot, "hr/ada", "maya", identity.Member), newClient(t, bot, "hr/ada", "root", identity.Admin)
+	owner, admin := newClient(t, bot, "hr/ada", "maya", identity.Member), newAdmin(t, bot, 1, "root")
 	holds(t, owner.add("own.md", "zqown words"), "200")
 	holds(t, admin.add("shared.md", "zqshared words"), "200")
 	sees := func(c client, name string) (seen int) {
@@ -122,7 +135,11 @@ func TestKeysAgentsAndAccountsSeeNothingOfEachOther(t *testing.T) {
 	}
 	holds(t, owner.add("shared.md", "zqmine"), "200")
 	holds(t, owner.call("DELETE /fs?uri=resources&recursive=true"), "403", "removed 2, and kept 1")
+	oneAgents := newClient(t, bot, "hr/bo", "boss", identity.Admin)
+	holds(t, oneAgents.call("DELETE /fs?uri=resources/shared.md"), "403")
+	holds(t, oneAgents.add("shared.md", "zqmine"), "200", "only you")
 	holds(t, admin.call("GET /content/read?uri=resources/shared.md"), "zqshared", "!zqmine")
+	holds(t, admin.call("DELETE /fs?uri=resources/shared.md"), "200")
 	holds(t, newClient(t, bot, "hr/ada", "visitor", identity.Guest).add("x.md", "x"), "403")
 }
 
@@ -162,6 +179,24 @@ func TestBadRequestsGetTheirCause(t *testing.T) {
 	holds(t, c.add("many.zip", zipped(many)), "at most 200 documents")
 	holds(t, c.call("GET /fs/ls?uri=resources"), "odd", "!many")
 	holds(t, bot.Logged(), "!ERROR")
+}
+
+func TestAnEditedUploadIDIsHeldToAnUploadsLimits(t *testing.T) {
+	c := newAdmin(t, apptest.Start(t, nil, nil), 0, "root")
+	list := func(item string, n int) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
+	for parcel, want := range map[string]string{
+		`"Documents":` + list(`{"Text":"a"}`, 1) + `,"Skipped":` + list(`"x"`, resource.MaxUploadEntries): `"added":1`,
+		`"Documents":` + list(`{}`, resource.MaxUploadEntries+1):                                          "add it in parts",
+		`"Documents":` + list(`null`, resource.MaxUploadEntries+1):                                        "add it in parts",
+		`"Documents":[{"Text":"a"}],"Skipped":` + list(`""`, resource.MaxUploadEntries+1):                 "add it in parts",
+		`"Documents":` + list(`{"Text":"`+strings.Repeat("a", 1<<20)+`"}`, resource.MaxUploadText>>20+1):  "add it in parts",
+	} {
+		var packed bytes.Buffer
+		packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+		fmt.Fprintf(packer, `{"Name":"edited",%s}`, parcel)
+		packer.Close()
+		holds(t, c.call(`POST /resources {"temp_file_id":"`+base64.RawURLEncoding.EncodeToString(packed.Bytes())+`"}`), want)
+	}
 }
 
 func TestReadOnlyModeLeavesChangesToAdmins(t *testing.T) {

@@ -2,13 +2,9 @@ package ovapi
 
 import (
 	"cmp"
-	"compress/gzip"
-	"encoding/base64"
 	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"path"
 	"slices"
@@ -21,12 +17,8 @@ import (
 	"vikingbot/memoryclient/resource"
 )
 
-const (
-	// maxUploadBytes is room for a folder's zip, of which much may be no document.
-	maxUploadBytes = 256 << 20
-	// maxParcelBytes is room for an upload's text, as JSON.
-	maxParcelBytes = 2 * resource.MaxUploadText
-)
+// maxUploadBytes is room for a folder's zip, of which much may be no document.
+const maxUploadBytes = 256 << 20
 
 // upload is the first of the two requests in which `ov` adds a file. Another
 // replica may get the second, or none may come. So nothing is kept: the ID that
@@ -61,26 +53,6 @@ func (q *request) upload() (any, error) {
 }
 
 func notAdded(cause error) *failure { return invalid("Nothing was added: %v.", cause) }
-
-func pack(u resource.Upload) (string, error) {
-	var id strings.Builder
-	encoder := base64.NewEncoder(base64.RawURLEncoding, &id)
-	packer, _ := gzip.NewWriterLevel(encoder, gzip.BestSpeed) // fails only for a level that there is not
-	err := errors.Join(json.MarshalWrite(packer, u, jsontext.AllowInvalidUTF8(true)), packer.Close(), encoder.Close())
-	return id.String(), err
-}
-
-// unpack trusts an ID no more than a file that the caller could have sent.
-func unpack(id string) (u resource.Upload, err error) {
-	unpacker, err := gzip.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(id)))
-	if err == nil {
-		err = json.UnmarshalRead(io.LimitReader(unpacker, maxParcelBytes), &u)
-	}
-	if err != nil {
-		return u, invalid("temp_file_id is not what temp_upload answered.")
-	}
-	return u, nil
-}
 
 type addition struct {
 	Upload  string `json:"temp_file_id"`
@@ -123,6 +95,13 @@ func (q *request) add() (any, error) {
 	upload, err := q.obtain(in)
 	if err != nil {
 		return nil, err
+	}
+	if q.Role == identity.Admin && q.Key.Agent != "" {
+		// What an admin adds is the whole account's, and replaces what that has.
+		q.Role = identity.Member
+		if q.turn, err = q.Turn(q.Context()); err != nil {
+			return nil, err
+		}
 	}
 	report, err := q.Resources.Receive(q.Context(), q.turn, upload, to)
 	if refusal, ok := errors.AsType[resource.Refusal](err); ok {

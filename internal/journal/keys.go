@@ -48,6 +48,12 @@ func (r Reader) KeyRole(peer string) (identity.Role, error) {
 		"SELECT COALESCE(MIN(role), 0) FROM api_keys WHERE account = $1 AND peer = $2 AND agent IN ('', $3)", r.account, peer, r.agent)
 }
 
+// Confined reports whether a peer holds a key to one agent only.
+func (r Reader) Confined(peer identity.PeerID) (bool, error) {
+	return database.Exists(r.q, `SELECT 1 FROM peer_aliases a JOIN api_keys k ON k.account = a.account AND k.peer = a.alias
+		WHERE a.peer = $1 AND a.realm = 'key' AND k.agent <> '' LIMIT 1`, peer)
+}
+
 // AddKey stores a key in the account, as of now.
 func (tx *Tx) AddKey(k Key) error {
 	return tx.exec("INSERT INTO api_keys VALUES ($1, $2, $3, $4, $5, $6, $7)", k.ID, k.Hash, tx.account, k.Agent, k.Peer, k.Role, tx.Now.UnixMilli())

@@ -149,6 +149,10 @@ func (l *Library) Forget(ctx context.Context, turn identity.Turn, m identity.Mem
 			return err
 		case len(stored) == 0 || !memoryclient.MayForget(turn, stored[0]):
 			return memoryclient.ErrNotYours
+		case stored[0].Room == 0 && stored[0].Agent == "": // the whole account's
+			if confined, err := tx.Confined(turn.Speaker().ID); confined || err != nil {
+				return cmp.Or(err, memoryclient.ErrNotYours)
+			}
 		}
 		return tx.Forget(stored[0])
 	})
