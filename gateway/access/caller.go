@@ -8,6 +8,7 @@ import (
 	"vikingbot/gateway"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/memoryclient/openviking"
 	"vikingbot/memoryclient/resource"
 	"vikingbot/runtime"
 )
@@ -19,6 +20,8 @@ type Seat struct {
 	Journal   *journal.Journal
 	Agent     *runtime.Agent
 	Resources *resource.Keeper
+	// Server is nil unless the agent's memory is kept on one.
+	Server *openviking.Client
 }
 
 // A Caller is someone who has been admitted, at the seat that they asked for.

@@ -64,7 +64,7 @@ func (f *front) identify(w http.ResponseWriter, r *http.Request, operator access
 	switch {
 	case errors.Is(err, errOwnKey):
 		return access.Caller{}, &access.Refusal{Status: http.StatusBadGateway, Detail: "The bot cannot sign in to the OpenViking server. `vikingbot doctor` says why."}
-	case refused && refusal.Status < http.StatusInternalServerError, errors.Is(err, openviking.ErrNoUser), errors.Is(err, openviking.ErrRootKey):
+	case refused && refusal.Status < http.StatusInternalServerError, openviking.Unauthorized(err):
 		return access.Caller{}, &access.Refusal{Status: http.StatusUnauthorized, Detail: "You are not signed in: " + err.Error() + "."}
 	case err != nil:
 		return access.Caller{}, &access.Refusal{Status: http.StatusBadGateway, Detail: "Your key could not be checked: " + err.Error() + "."}
@@ -88,9 +88,9 @@ func (f *front) seatOf(ctx context.Context, r *http.Request, asked *access.Seat,
 			continue
 		}
 		self := openviking.Identity{Account: o.Account}
-		if own := f.own[seat]; own != nil {
+		if seat.Server != nil {
 			var failure error
-			if self, failure = own.Self(ctx); failure != nil {
+			if self, failure = seat.Server.Self(ctx); failure != nil {
 				err = errOwnKey
 				continue
 			}

@@ -24,8 +24,6 @@ const askPatience = 10 * time.Second
 type front struct {
 	guard *access.Guard
 	next  http.Handler
-	// own are the clients of the agents that keep their memory on a server.
-	own map[*access.Seat]*openviking.Client
 }
 
 // Wrap returns next behind the front, or next itself if no agent has a server.
@@ -33,13 +31,7 @@ func Wrap(guard *access.Guard, next http.Handler) http.Handler {
 	if !slices.ContainsFunc(guard.Seats, func(s *access.Seat) bool { return s.Config.OpenViking != nil }) {
 		return next
 	}
-	f := &front{guard, next, map[*access.Seat]*openviking.Client{}}
-	for _, seat := range guard.Seats {
-		if o := seat.Config.OpenViking; o != nil && o.Remembers {
-			f.own[seat] = openviking.NewClient(*o)
-		}
-	}
-	return f
+	return &front{guard, next}
 }
 
 func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {

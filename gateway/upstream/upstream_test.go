@@ -1,6 +1,7 @@
 package upstream_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"vikingbot/internal/journal"
 	"vikingbot/internal/standin/modeltest"
 	"vikingbot/memoryclient/memorytest"
+	"vikingbot/memoryclient/openviking"
 )
 
 const token, botKey = "gateway-5ecret", "acme.bot"
@@ -30,7 +32,10 @@ type rig struct {
 	sent string
 }
 
-func start(t *testing.T, mode string) *rig {
+// start gives the accounts default and hr keys of two accounts on the server.
+func start(t *testing.T, mode string) *rig { return startWith(t, mode, "people.bot") }
+
+func startWith(t *testing.T, mode, hrKey string) *rig {
 	r := new(rig)
 	r.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if account, user, _ := strings.Cut(req.Header.Get("X-API-Key"), "."); req.URL.Path == "/health" {
@@ -43,13 +48,16 @@ func start(t *testing.T, mode string) *rig {
 			r.sent = fmt.Sprint(req.Method, " ", req.URL, " ", req.Header, " ", string(body))
 			r.mu.Unlock()
 		}
-		w.Header().Set("Set-Cookie", "console=stolen")
+		if w.Header().Set("Set-Cookie", "console=stolen"); req.URL.Path == "/api/v1/search/find" {
+			fmt.Fprint(w, `{"status":"ok","result":{"resources":[{"uri":"viking://resources/pay.md","score":0.9,"content":"Salaries are zqhigh."}]}}`)
+			return
+		}
 		fmt.Fprint(w, `{"status":"ok","result":{}}`)
 	}))
 	t.Cleanup(r.server.Close)
 	r.Bot = apptest.Start(t, modeltest.Start(t, modeltest.Says("Aye.")), apptest.Object{
 		"gateway": apptest.Object{"token": token}, "ov_server": apptest.Object{"server_url": r.server.URL, "api_key": botKey},
-		"accounts": apptest.Object{"hr": apptest.Object{"ov_server": apptest.Object{"api_key": "people.bot"}}},
+		"accounts": apptest.Object{"hr": apptest.Object{"ov_server": apptest.Object{"api_key": hrKey}}},
 	})
 	r.handler = r.Handler("test")
 	return r
@@ -106,6 +114,23 @@ func TestAServerWithoutKeysIsProxiedForItsOwnMachineOnly(t *testing.T) {
 	}
 	answer, _ := r.do(here, "GET /api/v1/echo", "", access.TokenHeader, token, "X-Forwarded-For", afar)
 	memorytest.Has(t, answer, "status 403")
+}
+
+func TestTwoAccountsCannotShareOneOnTheServer(t *testing.T) {
+	for hrKey, shared := range map[string]bool{"people.bot": false, "junk": false, "acme.hr": true} {
+		r := startWith(t, "api_key", hrKey)
+		for i, a := range r.Agents {
+			answer, _ := r.do(here, "POST /bot/v1/chat", `{"message":"What are the salaries?"}`, access.TokenHeader, token, access.AgentHeader, a.Config.ID())
+			_, err := a.CheckServer(t.Context())
+			recalls := !shared && (i == 0 || hrKey != "junk")
+			if memorytest.Has(t, answer, "Aye."); strings.Contains(answer, "zqhigh") != recalls || errors.Is(err, openviking.ErrShared) != shared {
+				t.Errorf("with the key %s, the check of %s gives %v, and a chat %s", hrKey, a.Config.ID(), err, answer)
+			}
+		}
+		if answer, _ := r.do(here, "GET /bot/v1/sessions", "", access.TokenHeader, token, "X-API-Key", "acme.ada"); strings.Contains(answer, "status 502") != shared {
+			t.Errorf("with the key %s, a user of the server gets %s", hrKey, answer)
+		}
+	}
 }
 
 func TestTheServersUsersAreEachThemselves(t *testing.T) {

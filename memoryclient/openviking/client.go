@@ -50,8 +50,10 @@ type Client struct {
 	url       string
 	header    http.Header
 	transport http.RoundTripper
-	// known is who the server last took the caller for.
-	known atomic.Pointer[Identity]
+	// known is who the server last took the caller for, and cleared the same once no rival shares it.
+	known, cleared atomic.Pointer[Identity]
+	// rivals are other accounts' clients.
+	rivals []*Client
 }
 
 // NewClient returns a client that has not called the server yet.
@@ -100,7 +102,6 @@ func ignoreMissing(err error) error {
 var (
 	errNonsense = errors.New("the answer is not an OpenViking server's")
 	errorCode   = lazy.Regexp(`^[A-Z_]{1,32}$`)
-	name        = lazy.Regexp(`^[\w@-][\w.@-]{0,200}$`)
 )
 
 // send decodes a whole answer. It follows no redirect, which would carry the key elsewhere.
@@ -134,6 +135,7 @@ func (c *Client) send(ctx context.Context, method, path string, body, answer any
 		_ = json.Unmarshal(text, &failure) // a proxy's page has no code
 		if response.StatusCode == http.StatusUnauthorized {
 			c.known.Store(nil)
+			c.cleared.Store(nil)
 		}
 		return &Refusal{response.StatusCode, errorCode().FindString(failure.Error.Code)}
 	case json.Unmarshal(text, answer, jsontext.AllowInvalidUTF8(true)) != nil:
@@ -173,65 +175,4 @@ func call[T any](ctx context.Context, c *Client, method, route string, query url
 		return result, false, errNonsense
 	}
 	return *p.Result, p.More, nil
-}
-
-// An Identity is a server, and whom it takes a caller for.
-type Identity struct {
-	Version  string `json:"version"`
-	AuthMode string `json:"auth_mode"`
-	// These are empty for a caller whom it does not know.
-	Account string `json:"account_id"`
-	User    string `json:"user_id"`
-	Role    string `json:"role"`
-}
-
-// Open reports whether the server lets everyone do everything.
-func (id Identity) Open() bool { return id.AuthMode == "dev" }
-
-// Home is the URI of the user's own files, with its final slash.
-func (id Identity) Home() string { return "viking://user/" + id.User + "/" }
-
-// Health asks the server who it is, and who the caller.
-func (c *Client) Health(ctx context.Context) (id Identity, err error) {
-	if err := c.send(ctx, http.MethodGet, "/health", nil, &id); err != nil {
-		return Identity{}, err
-	}
-	for _, word := range []string{id.AuthMode, cmp.Or(id.Account, "-"), cmp.Or(id.User, "-"), cmp.Or(id.Role, "-")} {
-		if !name().MatchString(word) {
-			return Identity{}, errNonsense
-		}
-	}
-	id.Version = name().FindString(id.Version)
-	return id, nil
-}
-
-// Errors in the credentials that a server does not itself refuse.
-var (
-	ErrNoUser  = errors.New("the OpenViking server wants a user's key")
-	ErrRootKey = errors.New("the OpenViking server's root key can reach no data; a user's key is needed")
-)
-
-// Identify asks the server which user the caller is.
-func (c *Client) Identify(ctx context.Context) (Identity, error) {
-	id, err := c.Health(ctx)
-	switch {
-	case err != nil:
-		return id, err
-	case id.Open():
-		id.Account, id.User = cmp.Or(c.header.Get(AccountHeader), configs.Default), cmp.Or(c.header.Get(UserHeader), configs.Default)
-	case id.Account == "" || id.User == "":
-		return id, ErrNoUser
-	case id.Role == "root" && id.AuthMode != "trusted":
-		return id, ErrRootKey
-	}
-	c.known.Store(&id)
-	return id, nil
-}
-
-// Self is Identify, asked only until the server has answered.
-func (c *Client) Self(ctx context.Context) (Identity, error) {
-	if id := c.known.Load(); id != nil {
-		return *id, nil
-	}
-	return c.Identify(ctx)
 }

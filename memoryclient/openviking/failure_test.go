@@ -202,6 +202,50 @@ func TestWhatIsDueAndWhatIsNeverSent(t *testing.T) {
 	next(quiet, "0 0 0")
 }
 
+func TestATaskThatNeverEndsIsCancelledOrReported(t *testing.T) {
+	for _, cancellable := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			began, status := time.Now(), "running"
+			client := pretender(func(r *http.Request) (int, string) {
+				result := "{}"
+				switch route := strings.TrimPrefix(r.URL.Path, "/api/v1/"); {
+				case route == "tasks":
+					result = fmt.Sprintf(`[{"task_id":"t","status":%q,"updated_at":%d.5}]`, status, began.Unix())
+				case route == "tasks/t/cancel" && !cancellable:
+					return http.StatusForbidden, ""
+				case route == "tasks/t/cancel":
+					status = "cancelled"
+				case route == "fs/tree":
+					result = "[]"
+				case strings.HasPrefix(route, "sessions/"):
+					result = `{"commit_count":1}`
+				}
+				return http.StatusOK, `{"status":"ok","result":` + result + `}`
+			}).client()
+			var log bytes.Buffer
+			w := memorytest.NewStacks(t, func(testing.TB, *journal.Journal) memoryclient.Library { return nil })
+			w.Post("team", identity.Message{Speaker: identity.Peer{Name: "Maya"}, Time: began, Content: identity.Content{Text: "hi"}})
+			s := &Syncer{Client: client, Journal: w.Journal, Sends: func(identity.Room) bool { return true }, Every: 1, Zone: time.UTC, Meter: unmetered{}, Log: slog.New(slog.NewTextHandler(&log, nil))}
+			run := func() {
+				ctx, cancel := context.WithTimeout(t.Context(), 10500*time.Millisecond)
+				defer cancel()
+				s.Run(ctx, nil)
+			}
+			if run(); log.Len() > 0 || status != "running" {
+				t.Errorf("a young task is %s, with the log %s", status, &log)
+			}
+			time.Sleep(stuckAfter)
+			if run(); cancellable {
+				memorytest.Has(t, fmt.Sprint(&log, s.Check(t.Context())), "will be sent again", "failed to learn")
+			} else {
+				memorytest.Has(t, log.String(), "restart it")
+				memorytest.Has(t, fmt.Sprint(s.Check(t.Context())), "restart it")
+				memorytest.Has(t, fmt.Sprint(s.Purge(t.Context())), "restart it")
+			}
+		})
+	}
+}
+
 // A file that was put back must not look changed, or lose words.
 func TestAMemoryWrittenBackReadsTheSame(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

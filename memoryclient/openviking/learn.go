@@ -165,6 +165,9 @@ func (s *shift) advance(ctx context.Context, b *journal.Batch) (outcome, error) 
 	}
 	if worst == learning {
 		return waiting, nil
+	} else if worst == stuck {
+		// Its files cannot be put back while it may yet write them.
+		return idle, errStuck
 	}
 	changes := make([][]change, len(b.Sessions))
 	for i, session := range b.Sessions {

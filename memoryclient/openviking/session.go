@@ -2,6 +2,7 @@ package openviking
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"time"
@@ -29,10 +30,18 @@ const (
 	failed
 	// learning means that it is at work.
 	learning
+	// stuck means that it has long made no progress, and will not stop.
+	stuck
 )
 
-// taskPatience is how long after a batch began a commit may still lack its task.
-const taskPatience = 5 * time.Minute
+const (
+	// taskPatience is how long after a batch began a commit may still lack its task.
+	taskPatience = 5 * time.Minute
+	// stuckAfter is how long a task may go without progress.
+	stuckAfter = time.Hour
+)
+
+var errStuck = errors.New("the OpenViking server has been at one task for over an hour, and no more is sent until that ends; check its log, and restart it")
 
 // advance takes a session as far as it can go now, from wherever the server says
 // that it is. So it may be called again after any failure. The server takes no
@@ -90,8 +99,10 @@ func (c *Client) create(ctx context.Context, s journal.Session) error {
 // outcome is how the task of a committed session stands, and what it has cost.
 func (c *Client) outcome(ctx context.Context, session string, began time.Time) (p progress, tokens int, err error) {
 	tasks, _, err := call[[]struct {
-		Status string `json:"status"`
-		Result struct {
+		ID      string  `json:"task_id"`
+		Status  string  `json:"status"`
+		Updated float64 `json:"updated_at"`
+		Result  struct {
 			Usage struct {
 				Model struct {
 					Tokens int `json:"total_tokens"`
@@ -110,10 +121,21 @@ func (c *Client) outcome(ctx context.Context, session string, began time.Time) (
 		case "failed", "cancelled":
 			p = max(p, failed)
 		default:
-			p = learning
+			// Either clock alone may be wrong, and a batch may have waited long for the server.
+			if min(time.Since(began), time.Since(time.Unix(int64(task.Updated), 0))) < stuckAfter || task.Status == "running" && c.cancel(ctx, task.ID) == nil {
+				p = max(p, learning)
+			} else {
+				p = stuck
+			}
 		}
 	}
 	return p, tokens, nil
+}
+
+// cancel asks the server to end a task.
+func (c *Client) cancel(ctx context.Context, task string) error {
+	_, _, err := call[struct{}](ctx, c, http.MethodPost, "tasks/"+url.PathEscape(task)+"/cancel", nil, nil)
+	return err
 }
 
 func (c *Client) removeSession(ctx context.Context, id string) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"vikingbot/memoryclient"
 )
@@ -40,6 +41,11 @@ func (s *Syncer) Backlog() (b Backlog, err error) {
 func (s *Syncer) Check(ctx context.Context) error {
 	if _, err := s.Client.find(ctx, "hello", []string{memoryclient.Resources}, 1, false); err != nil {
 		return fmt.Errorf("a search failed, so check the server's embedding model: %w", err)
+	}
+	if b, err := s.Journal.Batch(); err != nil {
+		return err
+	} else if b != nil && time.Since(b.Began) > stuckAfter {
+		return fmt.Errorf("it has had one batch since %s, and no more is sent until that ends; check its log, and restart it", b.Began.In(s.Zone).Format("2 Jan 15:04"))
 	}
 	backlog, err := s.Backlog()
 	if backlog.Failed > 0 {

@@ -21,6 +21,11 @@ func (a *App) useServer(meter openviking.Meter) memoryclient.Library {
 		return a.Library
 	}
 	client := openviking.NewClient(*o)
+	for _, other := range a.Agents {
+		if other.Syncer != nil && other.Account != a.Account {
+			openviking.KeepApart(client, other.Syncer.Client)
+		}
+	}
 	a.syncing, a.Syncer = make(chan struct{}, 1), &openviking.Syncer{
 		Client: client, Journal: a.Journal, Sends: a.sendsToServer,
 		Every: a.Config.Memory.Every, OnRequest: a.Config.Memory.OnRequest, Zone: a.Config.Location, Meter: meter, Log: a.Log,
@@ -39,12 +44,11 @@ func (a *App) sendsToServer(room identity.Room) bool {
 // CheckServer tests that the agent's OpenViking server answers, and takes the
 // agent for a user if its memory is kept there.
 func (a *App) CheckServer(ctx context.Context) (openviking.Identity, error) {
-	client := openviking.NewClient(*a.Config.OpenViking)
 	if a.Syncer == nil {
-		return client.Health(ctx)
+		return openviking.NewClient(*a.Config.OpenViking).Health(ctx)
 	}
-	id, err := client.Identify(ctx)
-	if refusal, ok := errors.AsType[*openviking.Refusal](err); ok && refusal.Code == "UNAUTHENTICATED" || errors.Is(err, openviking.ErrNoUser) || errors.Is(err, openviking.ErrRootKey) {
+	id, err := a.Syncer.Client.Identify(ctx)
+	if openviking.Unauthorized(err) || errors.Is(err, openviking.ErrShared) {
 		err = fmt.Errorf("%w; check bot.ov_server.api_key", err)
 	} else if err != nil {
 		err = fmt.Errorf("%w; start it, or to do without it set bot.ov_server.enabled to false", err)

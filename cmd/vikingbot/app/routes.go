@@ -14,7 +14,11 @@ import (
 
 // Seat is the parts that serve the agent's callers.
 func (a *App) Seat() *access.Seat {
-	return &access.Seat{Config: a.Config, Gateway: a.Gateway, Journal: a.Journal, Agent: a.Agent, Resources: a.Resources}
+	seat := &access.Seat{Config: a.Config, Gateway: a.Gateway, Journal: a.Journal, Agent: a.Agent, Resources: a.Resources}
+	if a.Syncer != nil {
+		seat.Server = a.Syncer.Client
+	}
+	return seat
 }
 
 // Guard admits HTTP callers to the installation's agents.
