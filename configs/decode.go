@@ -6,7 +6,6 @@ import (
 	"math"
 	"net/url"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -149,7 +148,7 @@ func fieldsOf(v reflect.Value) (fields []field) {
 
 // keyLike matches what is safe to print as a key. Anything else may be a value
 // that slipped into a key's place.
-var keyLike = regexp.MustCompile(`^[A-Za-z_. -]{1,32}[0-9]?$`)
+var keyLike = pattern(`^[A-Za-z_. -]{1,32}[0-9]?$`)
 
 // fields decodes one section into several structs. The first to have a key gets it.
 func (d *decoder) fields(n *node, path string, open bool, structs ...reflect.Value) {
@@ -172,7 +171,7 @@ func (d *decoder) fields(n *node, path string, open bool, structs ...reflect.Val
 			d.value(item, join(path, f.key), f.rule, f.value)
 		} else if best, slip := nearest(item.key.text, keys); slip || !open {
 			key := join(path, "(this key)")
-			if keyLike.MatchString(item.key.text) {
+			if keyLike().MatchString(item.key.text) {
 				key = join(path, item.key.text)
 			}
 			d.places[key] = item.key.at

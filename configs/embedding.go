@@ -3,7 +3,6 @@ package configs
 import (
 	"errors"
 	"os"
-	"regexp"
 	"strings"
 )
 
@@ -79,7 +78,7 @@ func (s denseSection) resolve() (Embedding, error) {
 	return Embedding{c.Model, c.APIBase, c.APIKey, c.ExtraHeaders, s.Dimension, s.BatchSize}, err
 }
 
-var repository = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*$`)
+var repository = pattern(`^\w[\w.-]*/\w[\w.-]*$`)
 
 // localModel prefers a folder that exists to a repository of the same name.
 func localModel(name string) (string, error) {
@@ -90,7 +89,7 @@ func localModel(name string) (string, error) {
 	if info, statErr := os.Stat(folder); err == nil && statErr == nil && info.IsDir() {
 		return folder, nil
 	}
-	if !repository.MatchString(name) {
+	if !repository().MatchString(name) {
 		return "", errors.New(`the model is neither a folder nor a Hugging Face "owner/name"; leave it out for the default`)
 	}
 	return name, nil

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -52,9 +51,9 @@ func parse(text string) (*node, error) {
 }
 
 var (
-	stringOrVariable = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + variable.String())
+	stringOrVariable = pattern(`"(?:[^"\\]|\\.)*"|` + variableSyntax)
 	// excerpt matches the source text that the parsers quote in their messages.
-	excerpt = regexp.MustCompile(` ?(?:'(?:[^'\\]|\\.)+'|".*")`)
+	excerpt = pattern(` ?(?:'(?:[^'\\]|\\.)+'|".*")`)
 )
 
 // A jsonParser builds nodes from a valid document.
@@ -66,20 +65,27 @@ type jsonParser struct {
 	at     place
 }
 
-func parseJSON(text string) (*node, error) {
-	// An unquoted variable stands in as a number of the same length.
-	masked := stringOrVariable.ReplaceAllStringFunc(text, func(match string) string {
+// maskVariables has each unquoted one stand in as a number of the same length.
+func maskVariables(text string) string {
+	if !strings.Contains(text, "$") {
+		return text
+	}
+	return stringOrVariable().ReplaceAllStringFunc(text, func(match string) string {
 		if match[0] == '"' {
 			return match
 		}
 		return strings.Repeat("1", len(match))
 	})
+}
+
+func parseJSON(text string) (*node, error) {
+	masked := maskVariables(text)
 	p := jsonParser{tokens: json.NewDecoder(strings.NewReader(masked)), text: text, at: place{1, 1}}
 	p.tokens.UseNumber()
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(masked), new(json.RawMessage))); ok {
 		p.advance(int(syntax.Offset) - 1)
 		return nil, p.at.errorf("not valid JSON: %s (check the commas, quotes and brackets; write a backslash twice; only YAML allows comments)",
-			excerpt.ReplaceAllString(syntax.Error(), ""))
+			excerpt().ReplaceAllString(syntax.Error(), ""))
 	}
 	return p.value(), nil
 }

@@ -4,17 +4,28 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 )
 
-var variable = regexp.MustCompile(`\$\{[A-Za-z_]\w*\}|\$[A-Za-z]\w*`)
+// pattern is compiled at its first use. Most files need none, and every command would pay for it.
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+const variableSyntax = `\$\{[A-Za-z_]\w*\}|\$[A-Za-z]\w*`
+
+var variable = pattern(variableSyntax)
 
 // expand fills in environment variables, once, and names one that is not set.
 // A $NAME that is not set counts only if it is in capitals and stands apart,
 // so that a dollar sign in a password survives.
 func expand(text string) (expanded, unset string) {
+	if !strings.Contains(text, "$") {
+		return text, ""
+	}
 	var out strings.Builder
 	done := 0
-	for _, span := range variable.FindAllStringIndex(text, -1) {
+	for _, span := range variable().FindAllStringIndex(text, -1) {
 		start, end := span[0], span[1]
 		name := strings.Trim(text[start:end], "${}")
 		if value, ok := os.LookupEnv(name); ok {

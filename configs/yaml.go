@@ -2,7 +2,6 @@ package configs
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,9 +14,9 @@ import (
 
 var (
 	// spacing matches a line up to its value, where tabs and no-break spaces stand for spaces.
-	spacing = regexp.MustCompile(`(?m)^[ \t\x{a0}]*(?:-[ \x{a0}]+)?(?:[\w.-]+:[ \x{a0}]*)?`)
+	spacing = pattern(`(?m)^[ \t\x{a0}]*(?:-[ \x{a0}]+)?(?:[\w.-]+:[ \x{a0}]*)?`)
 	// byTabs and bySpaces match a line that is so indented, unless it is blank or a comment.
-	byTabs, bySpaces = regexp.MustCompile(`(?m)^\t[ \t]*[^\s#]`), regexp.MustCompile(`(?m)^ [ \t]*[^\s#]`)
+	byTabs, bySpaces = pattern(`(?m)^\t[ \t]*[^\s#]`), pattern(`(?m)^ [ \t]*[^\s#]`)
 	// A variable's braces are hidden from YAML, which would read them as a section.
 	hideBraces = strings.NewReplacer("{", "\uFDD0", "}", "\uFDD1")
 	showBraces = strings.NewReplacer("\uFDD0", "{", "\uFDD1", "}")
@@ -36,11 +35,11 @@ type yamlParser struct {
 }
 
 func parseYAML(text string) (*node, error) {
-	if tabbed := byTabs.FindStringIndex(text); tabbed != nil && bySpaces.MatchString(text) { // the nesting depends on a tab's width
+	if tabbed := byTabs().FindStringIndex(text); tabbed != nil && bySpaces().MatchString(text) { // the nesting depends on a tab's width
 		return nil, place{1 + strings.Count(text[:tabbed[0]], "\n"), 1}.errorf("this line is indented with tabs, and others with spaces: replace the tabs with spaces")
 	}
-	text = spacing.ReplaceAllStringFunc(text, strings.NewReplacer("\t", "  ", "\u00a0", " ").Replace)
-	text = variable.ReplaceAllStringFunc(text, hideBraces.Replace)
+	text = spacing().ReplaceAllStringFunc(text, strings.NewReplacer("\t", "  ", "\u00a0", " ").Replace)
+	text = variable().ReplaceAllStringFunc(text, hideBraces.Replace)
 	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
 	if t := tooDeep(tokens); t != nil {
 		return nil, placeOf(t).errorf("nested too deeply")
@@ -52,7 +51,7 @@ func parseYAML(text string) (*node, error) {
 	if err != nil {
 		at, problem := place{1, 1}, "unreadable"
 		if syntax, ok := errors.AsType[yaml.Error](err); ok {
-			at, problem = placeOf(syntax.GetToken()), excerpt.ReplaceAllString(syntax.GetMessage(), "")
+			at, problem = placeOf(syntax.GetToken()), excerpt().ReplaceAllString(syntax.GetMessage(), "")
 		}
 		return nil, at.errorf("not valid YAML: %s (check the indentation, and put quotes around text with punctuation)", strings.TrimPrefix(problem, " is "))
 	}

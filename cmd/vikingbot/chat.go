@@ -111,7 +111,9 @@ func serveWhile(ctx context.Context, a *app.App, use func(app.Endpoint) error) e
 	defer stop()
 	ready, ended := make(chan app.Endpoint, 1), make(chan error, 1)
 	a.AsGuest()
-	go func() { ended <- serve(serving, a, func(endpoint app.Endpoint) { ready <- endpoint }) }()
+	go func() {
+		ended <- a.Serve(serving, a.Handler(version), func(endpoint app.Endpoint) { ready <- endpoint })
+	}()
 	select {
 	case err := <-ended:
 		return err

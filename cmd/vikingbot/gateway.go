@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -25,12 +26,14 @@ type gatewayCommand struct {
 func (c *gatewayCommand) Run(ctx context.Context, g *globals) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
+	var offering sync.WaitGroup
+	defer offering.Wait()
 	service := app.Service{
 		Load: func() (*configs.Config, error) { return c.load(g) }, Reload: hangups, Log: g.gatewayLog,
 		Handler: func(a *app.App) http.Handler { return a.Handler(version) },
 		Ready: func(a *app.App, endpoint app.Endpoint, reloaded bool) {
 			if announce(a, endpoint, reloaded); !reloaded {
-				offerConsole(ctx, a, endpoint)
+				offering.Go(func() { offerConsole(ctx, a, endpoint) }) // the channels need not wait for its write
 			}
 			// An idle gateway would keep the garbage of its start, having no cause to collect it.
 			time.AfterFunc(time.Second, debug.FreeOSMemory)
@@ -56,10 +59,6 @@ func (g *globals) gatewayLog(config *configs.Config) *slog.Logger {
 		return g.logger(config.Telemetry.LogLevel)
 	}
 	return slog.New(slog.NewJSONHandler(os.Stderr, g.logOptions(config.Telemetry.LogLevel)))
-}
-
-func serve(ctx context.Context, a *app.App, ready func(app.Endpoint)) error {
-	return a.Serve(ctx, a.Handler(version), ready)
 }
 
 // announce tells an operator what they need, at start-up and after a reload.

@@ -2,12 +2,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
+	"reflect"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -71,7 +75,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	var cli commands
-	parsed := kong.Parse(&cli, kong.Name("vikingbot"), kong.Description("An AI colleague for team chat."),
+	grammar, command := cli.narrow(os.Args[1:])
+	parsed := kong.Parse(grammar, command, kong.Name("vikingbot"), kong.Description("An AI colleague for team chat."),
 		kong.Vars{"version": build.Describe()}, kong.BindTo(ctx, (*context.Context)(nil)), kong.ShortHelp(hint), kong.ShortUsageOnError(),
 		kong.Exit(func(status int) { os.Exit(min(status, misused)) }))
 	if err := parsed.Run(&cli.globals); err != nil {
@@ -81,6 +86,18 @@ func main() {
 		}
 		os.Exit(failed)
 	}
+}
+
+// narrow leaves only the command that args start with, since kong takes
+// milliseconds to read them all. The hidden one needs all, to complete them.
+func (c *commands) narrow(args []string) (grammar any, command kong.Option) {
+	for field, value := range reflect.ValueOf(c).Elem().Fields() {
+		name := cmp.Or(field.Tag.Get("name"), strings.ToLower(field.Name))
+		if help := field.Tag.Get("help"); help != "" && slices.Index(args, name) == 0 {
+			return &c.globals, kong.DynamicCommand(name, help, "", value.Addr().Interface())
+		}
+	}
+	return c, kong.Vars{}
 }
 
 // hint keeps the usage that follows a mistake out of any pipe that awaits results.
