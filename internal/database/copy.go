@@ -17,7 +17,7 @@ import (
 var ErrNotEmpty = errors.New("the destination database is not empty")
 
 // uncopied are the tables that describe a database or who is using it, rather than what it holds.
-var uncopied = []string{"goose_db_version", "receipts", "leases", "replicas"}
+var uncopied = []string{"format", "receipts", "leases", "replicas"}
 
 // A catalogue holds the statements by which an engine describes itself.
 type catalogue struct {

@@ -7,18 +7,8 @@ package database
 
 import (
 	"context"
-	"database/sql"
-	"embed"
 	"errors"
-	"fmt"
-	"io/fs"
-	"math"
-
-	"github.com/pressly/goose/v3"
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 // A DB has one writer and a few readers. Other processes may use the same database.
 type DB struct {
@@ -49,48 +39,6 @@ func OpenAt(ctx context.Context, dir, url string) (*DB, error) {
 		return Connect(ctx, url)
 	}
 	return Open(ctx, dir)
-}
-
-// newest is a format that stands for the latest that this release knows.
-const newest = math.MaxInt64
-
-// refuseNewer fails for the format of a newer release.
-func refuseNewer(format int64) error {
-	steps, _ := fs.Glob(migrations, "migrations/*.sql") // the pattern is valid
-	known, err := goose.NumericComponent(steps[len(steps)-1])
-	if err == nil && format > known {
-		return fmt.Errorf("its format is version %d, and this release knows up to %d: use a newer vikingbot", format, known)
-	}
-	return err
-}
-
-// formatOf reads a database's format, and refuses that of a newer release.
-func formatOf(q Querier) (int64, error) {
-	format, err := One(q, Value[int64], "SELECT MAX(version_id) FROM goose_db_version")
-	if err != nil {
-		return 0, err
-	}
-	return format, refuseNewer(format)
-}
-
-// migrate applies the steps that a database lacks of a format, and reports whether there were any.
-func migrate(ctx context.Context, dialect goose.Dialect, pool *sql.DB, steps fs.FS, format int64) (bool, error) {
-	steps, err := fs.Sub(steps, "migrations")
-	if err != nil {
-		return false, err
-	}
-	provider, err := goose.NewProvider(dialect, pool, steps)
-	if err != nil {
-		return false, err
-	}
-	stored, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return false, err
-	} else if stored >= min(known, format) {
-		return false, refuseNewer(stored)
-	}
-	_, err = provider.UpTo(ctx, format)
-	return true, err
 }
 
 // ErrUnreachable means that the server did not answer. The write that it fails

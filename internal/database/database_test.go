@@ -103,7 +103,7 @@ func TestFullQueueHoldsWritersBack(t *testing.T) {
 func TestNewerSchemaIsRefusedUntouched(t *testing.T) {
 	dir := t.TempDir()
 	db := openIn(t, dir)
-	must(t, db.Write(t.Context(), exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, TRUE)")))
+	must(t, db.Write(t.Context(), exec("UPDATE format SET version = 999")))
 	must(t, db.Close())
 	before, err := os.ReadFile(filepath.Join(dir, FileName))
 	must(t, err)

@@ -188,7 +188,7 @@ func TestThePlannerKeepsNoWords(t *testing.T) {
 
 func TestPostgresRefusals(t *testing.T) {
 	address := databasetest.PostgresURL(t, t.TempDir())
-	do(t, connect(t, address), "INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, TRUE)")
+	do(t, connect(t, address), "UPDATE format SET version = 999")
 	for address, want := range map[string]string{
 		address:                                  "newer vikingbot",
 		"postgres://me:hunter2@127.0.0.1:port/x": "bot.database.url",

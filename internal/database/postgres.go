@@ -13,7 +13,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/pressly/goose/v3"
 )
 
 const (
@@ -94,10 +93,6 @@ const unsampled = `DO $$ DECLARE c record; BEGIN
 	LOOP EXECUTE format('ALTER TABLE %s ALTER COLUMN %I SET STATISTICS 0', c.rel, c.attname); END LOOP; END $$`
 
 func upgrade(ctx context.Context, server *pgx.ConnConfig, format int64) error {
-	steps, err := postgresMigrations()
-	if err != nil {
-		return err
-	}
 	pool := stdlib.OpenDB(*server)
 	defer pool.Close()
 	pool.SetMaxOpenConns(1) // which holds the lock: two first starts must not both create the schema
@@ -109,7 +104,7 @@ func upgrade(ctx context.Context, server *pgx.ConnConfig, format int64) error {
 	} else if format == asItIs {
 		return nil
 	}
-	changed, err := migrate(ctx, goose.DialectPostgres, pool, steps, format)
+	changed, err := migrate(ctx, pool, postgresDialect, format)
 	if changed && err == nil {
 		_, err = pool.ExecContext(ctx, unsampled)
 	}

@@ -1,16 +1,15 @@
 package database
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Snapshot writes what the database of OpenAt holds at one moment as a SQLite
@@ -26,12 +25,9 @@ func Snapshot(ctx context.Context, dir, url, into string) error {
 		return err
 	}
 	err = from.engine.snapshot(ctx, func(source Querier) error {
-		if used, err := One(source, Value[bool], isInstalled); err != nil || !used {
+		format, err := formatOf(askNumber(source), postgresDialect)
+		if format == 0 {
 			return cmp.Or(err, errors.New("it holds nothing of vikingbot's"))
-		}
-		format, err := formatOf(source)
-		if err != nil {
-			return err
 		}
 		to, err := openFormat(ctx, into, format)
 		if err != nil {
@@ -54,7 +50,7 @@ func CheckEmpty(ctx context.Context, url string) error {
 		return err
 	}
 	defer db.Close()
-	if used, err := One(db, Value[bool], isInstalled); err != nil || !used {
+	if format, err := formatOf(askNumber(db), postgresDialect); format == 0 {
 		return err
 	}
 	tables, err := tablesOf(db, db.engine)
@@ -72,15 +68,9 @@ func CheckEmpty(ctx context.Context, url string) error {
 	return nil
 }
 
-const isInstalled = "SELECT to_regclass('installation') IS NOT NULL"
-
 // creates reports whether a migration makes a table.
 func creates(table string) bool {
-	steps, _ := fs.Glob(migrations, "migrations/*.sql") // the pattern is valid
-	return slices.ContainsFunc(steps, func(step string) bool {
-		text, _ := migrations.ReadFile(step) // it is embedded
-		return bytes.Contains(text, []byte("CREATE TABLE "+table+" ("))
-	})
+	return slices.ContainsFunc(steps(), func(s step) bool { return strings.Contains(s.text, "CREATE TABLE "+table+" (") })
 }
 
 func snapshotFile(ctx context.Context, from, to string) error {
@@ -101,7 +91,7 @@ func snapshotFile(ctx context.Context, from, to string) error {
 	if err == nil {
 		err = withFile(to, func(pool *sql.DB) error {
 			copied := &sqlite{statements: &statements{on: pool}, path: "the copy"}
-			_, err := formatOf(copied)
+			_, err := formatOf(askNumber(copied), sqliteDialect)
 			return errors.Join(err, copied.check())
 		})
 	}

@@ -21,12 +21,13 @@ func TestASnapshotOfPostgresUpgradesNothing(t *testing.T) {
 	}
 	refused("holds nothing")
 
-	older, err := database.ConnectFormat(t.Context(), address, 8)
+	older, err := database.Connect(t.Context(), address)
 	must(t, err)
+	format := database.BeNewer(t, "CREATE TABLE later (id INTEGER);")
 	defer older.Close()
 	do(t, older, "INSERT INTO reasons VALUES (1, 'kept')")
 	must(t, database.Snapshot(t.Context(), "", address, folder))
-	if got := column[int](t, older, "SELECT MAX(version_id) FROM goose_db_version"); got[0] != 8 {
+	if got := column[int64](t, older, "SELECT version FROM format"); got[0] != format {
 		t.Errorf("the source is now of format %v", got)
 	}
 	copied, err := database.Open(t.Context(), folder)
@@ -36,7 +37,7 @@ func TestASnapshotOfPostgresUpgradesNothing(t *testing.T) {
 		t.Errorf("the copy holds %v", got)
 	}
 
-	do(t, older, "INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, TRUE)")
+	do(t, older, "UPDATE format SET version = 999")
 	refused("newer vikingbot")
 }
 

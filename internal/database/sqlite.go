@@ -13,7 +13,6 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
-	"github.com/pressly/goose/v3"
 	driver "modernc.org/sqlite"
 )
 
@@ -90,14 +89,14 @@ func sqliteSource(path string, pragmas ...string) string {
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}).String()
 }
 
-// migrateSQLite does not wait for the disk after each step. One that a power cut
-// undoes is made again, and the first write takes all of them to disk with it.
+// migrateSQLite does not wait for the disk. An upgrade that a power cut undoes is
+// made again, and the first write takes it to disk.
 func migrateSQLite(ctx context.Context, pool *sql.DB, format int64) error {
 	pool.SetMaxOpenConns(1) // the setting is one connection's
 	if _, err := pool.ExecContext(ctx, "PRAGMA synchronous = NORMAL"); err != nil {
 		return err
 	}
-	if _, err := migrate(ctx, goose.DialectSQLite3, pool, migrations, format); err != nil {
+	if _, err := migrate(ctx, pool, sqliteDialect, format); err != nil {
 		return err
 	}
 	_, err := pool.ExecContext(ctx, "PRAGMA synchronous = FULL")

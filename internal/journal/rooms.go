@@ -92,7 +92,7 @@ func (r Reader) Haunts(peer identity.PeerID, channel identity.ChannelID, limit i
 		h.Since = fromMillis(since)
 		return h, err
 	}
-	const latest = " r.with_peer = 0 AND r.account = $2 AND r.agent = $3 AND r.channel = $4 AND r.head > 0 ORDER BY r.active DESC LIMIT $5"
+	const latest = " r.with_peer < 1 AND r.account = $2 AND r.agent = $3 AND r.channel = $4 AND r.head > 0 ORDER BY r.active DESC LIMIT $5"
 	limit = cmp.Or(limit, math.MaxInt32)
 	// SQLite reads the left of a CROSS JOIN first, and so passes over nobody else's groups.
 	own, err := database.All(r.q, scan, "SELECT "+roomColumns+", m.since FROM members m CROSS JOIN rooms r WHERE m.peer = $1 AND m.present AND r.id = m.room AND"+latest,

@@ -194,7 +194,7 @@ func TestAPostgreSQLWithDataIsNeverOverwritten(t *testing.T) {
 }
 
 func markNewer(tx database.Tx) error {
-	return tx.Do("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)")
+	return tx.Do("UPDATE format SET version = 9999")
 }
 
 func TestANewerFormatIsRefusedUntouched(t *testing.T) {

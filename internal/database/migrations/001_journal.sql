@@ -1,7 +1,8 @@
--- +goose Up
-
 -- Times are Unix milliseconds. A row without an account column belongs to the
 -- account of its room or peer.
+
+CREATE TABLE format (version INTEGER NOT NULL);
+INSERT INTO format VALUES (0);
 
 -- Tells this database's entries in a shared cache from another's.
 CREATE TABLE installation (id TEXT NOT NULL);
@@ -43,10 +44,12 @@ CREATE TABLE rooms (
     head      INTEGER NOT NULL DEFAULT 0,
     revision  INTEGER NOT NULL DEFAULT 0,
     created   INTEGER NOT NULL,
-    active    INTEGER NOT NULL
+    active    INTEGER NOT NULL,
+    engage    TEXT NOT NULL DEFAULT '' -- when the bot speaks, where an admin has chosen
 );
 CREATE INDEX rooms_by_reader ON rooms (with_peer, account, agent, channel);
-CREATE INDEX groups_by_activity ON rooms (with_peer, account, agent, channel, active) WHERE with_peer = 0;
+-- With "= 0", SQLite would plan each query for someone's DMs afresh, to see whether this serves.
+CREATE INDEX groups_by_activity ON rooms (account, agent, channel, active) WHERE with_peer < 1;
 CREATE INDEX rooms_by_workspace ON rooms (account, workspace) WHERE public;
 
 CREATE TABLE room_aliases (

@@ -1,8 +1,3 @@
--- +goose Up
-
--- When the bot speaks in a room, where an admin has chosen. Empty follows the settings.
-ALTER TABLE rooms ADD COLUMN engage TEXT NOT NULL DEFAULT '';
-
 -- Who is signed in to the console, and the links that sign someone in once.
 CREATE TABLE passes (
     hash    TEXT PRIMARY KEY, -- SHA-256 of the secret, in hexadecimal
@@ -48,6 +43,3 @@ CREATE TABLE traffic (
     messages INTEGER NOT NULL,
     PRIMARY KEY (account, agent, day)
 ) WITHOUT ROWID;
-
--- The folders of the memory tree.
-CREATE INDEX memories_by_folder ON memories (account, agent, peer, type, id) WHERE superseded_by = 0;

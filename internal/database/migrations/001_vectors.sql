@@ -1,5 +1,3 @@
--- +goose Up
-
 -- What a message means, to one embedding model. A cache.
 CREATE TABLE vectors (
     message INTEGER PRIMARY KEY,

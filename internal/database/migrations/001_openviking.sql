@@ -1,5 +1,3 @@
--- +goose Up
-
 -- Each agent's work with an OpenViking server, which one process does at a time.
 CREATE TABLE ov_sync (
     account  TEXT NOT NULL,
@@ -28,6 +26,12 @@ CREATE TABLE ov_again (
     last     INTEGER NOT NULL,
     failures INTEGER NOT NULL DEFAULT 0,
     due      INTEGER NOT NULL DEFAULT 0
+);
+
+-- Runs of messages that the bot's own model has learnt from in a server's place.
+CREATE TABLE ov_own (
+    first INTEGER PRIMARY KEY,
+    last  INTEGER NOT NULL
 );
 
 -- The files that our batches have made on the server, below the agent's home there.

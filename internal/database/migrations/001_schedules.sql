@@ -1,5 +1,3 @@
--- +goose Up
-
 -- Errands that wait for a time, and the record of each room's HEARTBEAT.md.
 CREATE TABLE schedules (
     id        INTEGER PRIMARY KEY AUTOINCREMENT, -- never reused: people name it

@@ -1,5 +1,3 @@
--- +goose Up
-
 -- Each process's latest commit on PostgreSQL, for when its answer is lost.
 CREATE TABLE receipts (
     writer TEXT PRIMARY KEY,

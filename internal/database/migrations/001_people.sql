@@ -1,5 +1,3 @@
--- +goose Up
-
 -- Whose messages are not stored: none while opted out, and none said before
 -- until. Keyed by platform ID, so that it can be set for someone not yet seen.
 CREATE TABLE wishes (

@@ -1,5 +1,3 @@
--- +goose Up
-
 -- API keys. A revoked key's row is deleted.
 CREATE TABLE api_keys (
     id      TEXT PRIMARY KEY, -- the start of the key, which is no secret

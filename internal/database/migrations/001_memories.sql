@@ -1,5 +1,3 @@
--- +goose Up
-
 -- Distilled memories, and resources. Room 0 holds the shared resources.
 CREATE TABLE memories (
     id            INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -26,6 +24,8 @@ CREATE INDEX memories_by_room ON memories (room, account);
 CREATE INDEX memories_by_name ON memories (room, account, name);
 CREATE INDEX memories_by_peer ON memories (peer) WHERE peer > 0;
 CREATE INDEX memories_by_successor ON memories (superseded_by) WHERE superseded_by > 0;
+-- The folders of the memory tree.
+CREATE INDEX memories_by_folder ON memories (account, agent, peer, type, id) WHERE superseded_by = 0;
 
 CREATE TABLE citations (
     message INTEGER NOT NULL,
@@ -79,3 +79,12 @@ CREATE TABLE set_aside (
     time  INTEGER NOT NULL,
     cause TEXT NOT NULL
 );
+
+-- The runs of messages that the model was shown when it wrote a memory, cited or not.
+CREATE TABLE shown (
+    last   INTEGER NOT NULL,
+    first  INTEGER NOT NULL,
+    memory INTEGER NOT NULL,
+    PRIMARY KEY (last, first, memory)
+) WITHOUT ROWID;
+CREATE INDEX shown_by_memory ON shown (memory);
