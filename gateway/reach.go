@@ -26,6 +26,8 @@ type survey struct {
 	// link and asker are how a DM's reader is looked up. link may be nil.
 	link  *link
 	asker identity.Alias
+	// member is set if the platform calls the asker a full member of its workspace.
+	member bool
 	// only, if not nil, limits the rooms that the platform is asked about.
 	only []identity.RoomID
 	// offline takes stored audiences as they are, with no channel connected.
@@ -35,6 +37,9 @@ type survey struct {
 // turn makes the Turn. What a platform does not confirm in time is left out.
 func (s survey) turn(ctx context.Context) (identity.Turn, error) {
 	teams, candidates, err := s.teams()
+	if err == nil {
+		s.origin.Strangers, err = s.amongStrangers(candidates)
+	}
 	if err != nil {
 		return identity.Turn{}, err
 	}
@@ -48,6 +53,28 @@ func (s survey) turn(ctx context.Context) (identity.Turn, error) {
 		s.origin.Room.Audience, err = identity.Audience{Makeup: identity.WithOutsiders}, nil
 	}
 	return identity.NewTurn(s.origin, candidates, teams), err
+}
+
+// amongStrangers reports whether the room is heard only because its channel is
+// open to all: anyone can write to the bot there, or make a group for it.
+func (s survey) amongStrangers(teamed []identity.Candidate) (bool, error) {
+	l, room, who := s.link, s.origin.Room, s.asker
+	if l == nil || l == s.local || !l.door.open() || room.Audience.Makeup == identity.MembersOnly || s.member && l.traits.AdmitsMembers ||
+		l.door.lists(room.Alias) || slices.ContainsFunc(teamed, func(c identity.Candidate) bool { return c.Room.ID == room.ID }) {
+		return false, nil
+	}
+	var err error
+	if !room.Direct() {
+		if admitted, err := s.journal.RoomAdmitted(room.Alias, l.id); admitted || err != nil {
+			return false, err
+		}
+	} else if who.ID == "" {
+		if who, err = s.journal.Alias(room.With); err != nil {
+			return true, err
+		}
+	}
+	standing, err := l.standing(s.journal.Reader, channels.Person{Alias: who})
+	return standing.Stranger, err
 }
 
 // teams finds the declared teams, and the rooms in them.
@@ -187,7 +214,7 @@ func (s survey) current(ctx context.Context, channel identity.ChannelID, patienc
 // TurnIn is the turn that a question in a room would have, going by the
 // audiences last stored. It is for the operator, who needs no channel running.
 func (g *Gateway) TurnIn(ctx context.Context, room identity.Room) (identity.Turn, error) {
-	s := survey{Gateway: g, origin: identity.Origin{Agent: g.agent.ID, Room: room}, link: g.link(room.Channel), offline: true}
+	s := survey{Gateway: g, origin: identity.Origin{Agent: g.agent.ID, Room: room}, link: g.link(room.Channel), member: room.Direct(), offline: true}
 	if room.Direct() {
 		var err error
 		if s.asker, err = g.journal.Alias(room.With); err != nil {

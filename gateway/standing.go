@@ -15,6 +15,8 @@ type Standing struct {
 	Why  string
 	// Grantable is set where pairing and an admin's word count, and Granted where they gave the role.
 	Grantable, Granted bool
+	// Stranger is set for someone who is admitted only because everyone is.
+	Stranger bool
 }
 
 // standing is a person's on this channel now.
@@ -31,20 +33,26 @@ func (l *link) standing(r journal.Reader, p channels.Person) (Standing, error) {
 	case err != nil:
 		return Standing{}, err
 	case role == identity.Admin:
-		return Standing{role, "by the admin code, or an admin's word", true, true}, nil
+		return Standing{Role: role, Why: "by the admin code, or an admin's word", Grantable: true, Granted: true}, nil
 	case role == identity.Member:
-		return Standing{role, "paired", true, true}, nil
-	case l.door.open() || l.door.lists(p.Alias):
+		return Standing{Role: role, Why: "paired", Grantable: true, Granted: true}, nil
+	case l.door.lists(p.Alias):
 		return member, nil
 	case p.Member && l.admitsWorkspace():
 		member.Why = "while a full member of the workspace, and otherwise a guest"
 		return member, nil
 	}
-	held, err := r.Handles(l.id, p.Alias)
-	if slices.ContainsFunc(held, l.door.listsHandle) {
-		return member, err
+	if !l.door.open() || len(l.door.listed) > 1 {
+		if held, err := r.Handles(l.id, p.Alias); err != nil {
+			return Standing{}, err
+		} else if slices.ContainsFunc(held, l.door.listsHandle) {
+			return member, nil
+		}
 	}
-	return Standing{Why: "heard in groups, and not admitted", Grantable: true}, err
+	if member.Stranger = l.door.open(); member.Stranger {
+		return member, nil
+	}
+	return Standing{Why: "heard in groups, and not admitted", Grantable: true}, nil
 }
 
 // Standing is the highest that a platform ID has on the agent's channels. It

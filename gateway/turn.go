@@ -270,8 +270,8 @@ func (t *task) settle(tx *journal.Tx) error {
 // survey starts the gathering of facts for the turn, as its room stands now.
 func (t *task) survey(speaker identity.Peer) (s survey, err error) {
 	t.room, err = t.g.journal.RoomByID(t.room.ID)
-	origin := identity.Origin{Agent: t.Agent, Speaker: speaker, Role: t.Request.Role, Room: t.room, Thread: t.Conversation.Thread}
-	return survey{Gateway: t.g, origin: origin, link: t.link, asker: t.Request.Asker}, err
+	origin := identity.Origin{ID: t.ID, Agent: t.Agent, Speaker: speaker, Role: t.Request.Role, Room: t.room, Thread: t.Conversation.Thread}
+	return survey{Gateway: t.g, origin: origin, link: t.link, asker: t.Request.Asker, member: t.Request.Member}, err
 }
 
 func (t *task) ask(ctx context.Context) (answer runtime.Answer, err error) {

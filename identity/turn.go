@@ -20,8 +20,13 @@ type Turn struct {
 	operator bool
 }
 
+// A TurnID numbers stored turns in the order in which they were queued.
+type TurnID int64
+
 // An Origin is who asks whom, and where the reply goes.
 type Origin struct {
+	// ID is zero for work that is not a stored turn.
+	ID      TurnID
 	Agent   AgentID
 	Speaker Peer
 	Role    Role
@@ -29,6 +34,8 @@ type Origin struct {
 	Thread  ThreadID
 	// Linked are the other IDs of a DM's reader.
 	Linked []PeerID
+	// Strangers is set where the readers are heard only because anyone is.
+	Strangers bool
 }
 
 // A Grant lets a turn read a room.
@@ -75,6 +82,9 @@ func OperatorTurn(agent AgentID, rooms []Room) Turn {
 	slices.SortFunc(grants, func(a, b Grant) int { return cmp.Compare(a.Room.ID, b.Room.ID) })
 	return Turn{origin: Origin{Agent: agent, Role: Admin}, grants: grants, operator: true}
 }
+
+// ID is that of the stored turn, if it is one.
+func (t Turn) ID() TurnID { return t.origin.ID }
 
 // Account is the tenant that the turn works in.
 func (t Turn) Account() AccountID { return t.origin.Room.Account }
@@ -154,6 +164,8 @@ func (t Turn) MayReadMemory(m Memory) bool {
 	case m.Agent != "" && m.Agent != t.origin.Agent:
 		return false
 	case own.ID == 0 || own.Audience.Makeup == WithOutsiders && !m.Sharing.Public:
+		return false
+	case t.origin.Strangers && m.Sharing == Sharing{}:
 		return false
 	}
 	return m.Sharing.Team == "" || slices.ContainsFunc(t.teams, func(team Team) bool {

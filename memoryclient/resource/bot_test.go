@@ -14,6 +14,7 @@ import (
 	"vikingbot/internal/standin"
 	"vikingbot/internal/standin/modeltest"
 	"vikingbot/internal/standin/slacktest"
+	"vikingbot/internal/standin/telegramtest"
 	"vikingbot/memoryclient/resource"
 )
 
@@ -106,6 +107,32 @@ func TestQuestionRecallsOnlyWhatItsRoomMayRead(t *testing.T) {
 	must(t, err)
 	check(team, "front", "staff", "payroll", "lab")
 	check(plain, "front", "staff")
+}
+
+func TestStrangersOnAnOpenChannelReadOnlyPublicDocuments(t *testing.T) {
+	telegram := telegramtest.Start(t)
+	maya, sam := telegram.Person("Maya"), telegram.Person("Sam")
+	listed := telegram.Group("listed", true, maya, sam)
+	b := apptest.Start(t, modeltest.Start(t, func(r modeltest.Request) modeltest.Reply { return modeltest.Reply{Text: r.Last()} }),
+		apptest.Object{"channels": []apptest.Object{apptest.Channel(t, telegram, apptest.Object{"allow_from": []string{"*", maya.ID, listed.ID}})}})
+	for secret, sharing := range map[string]identity.Sharing{"front": {Public: true}, "staff": {}} {
+		_, err := b.Library.Share(t.Context(), secret, "The door code is "+secret+"77.", sharing)
+		must(t, err)
+	}
+	for _, c := range []struct {
+		room, from identity.Alias
+		want       string
+	}{
+		{telegram.DM(sam), sam, "!staff77"},
+		{telegram.Group("made by Sam", true, sam), sam, "!staff77"},
+		{telegram.DM(maya), maya, "staff77"},
+		{telegram.Group("made by Maya", true, maya), maya, "staff77"},
+		{listed, sam, "staff77"},
+	} {
+		telegram.Say(standin.Speech{Room: c.room, From: c.from, Text: "What is the door code?", Mention: true})
+		standin.Await(t, "a reply", func() bool { return len(telegram.Posts(c.room)) > 0 })
+		standin.Holds(t, telegram.Posts(c.room)[0].Text, "front77", c.want)
+	}
 }
 
 func TestLargePersonaFileIsMirroredWhileItIsLarge(t *testing.T) {
