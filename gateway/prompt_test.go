@@ -13,6 +13,7 @@ import (
 	"vikingbot/identity"
 	"vikingbot/internal/standin"
 	"vikingbot/runtime"
+	"vikingbot/runtime/llm"
 )
 
 func TestF22NamesProveNothing(t *testing.T) {
@@ -116,8 +117,8 @@ func TestChangesReachEvidenceBeyondTheWindow(t *testing.T) {
 
 type stenographer struct{}
 
-func (stenographer) Transcribe(_ context.Context, _, _ string, audio []byte) (string, error) {
-	return fmt.Sprintf("I heard %s", audio), nil
+func (stenographer) Transcribe(_ context.Context, _, _ string, audio []byte) (string, llm.Usage, error) {
+	return fmt.Sprintf("I heard %s", audio), llm.Usage{}, nil
 }
 
 func TestAttachments(t *testing.T) {

@@ -67,7 +67,7 @@ type Agent struct {
 
 // A Transcriber turns speech into text.
 type Transcriber interface {
-	Transcribe(ctx context.Context, name, mediaType string, audio []byte) (string, error)
+	Transcribe(ctx context.Context, name, mediaType string, audio []byte) (string, llm.Usage, error)
 }
 
 // A Job is a question to answer.

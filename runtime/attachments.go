@@ -164,7 +164,11 @@ func (w *work) hear(ctx context.Context, m identity.Message) identity.Message {
 		}
 		audio, err := w.fileData(ctx, m, i)
 		if err == nil {
-			m.Files[i].Speech, err = w.Transcriber.Transcribe(ctx, file.Name, file.Type, audio)
+			const aMinute = 60 * llm.TokensPerAudioSecond
+			err = w.Tab.Pay(ctx, aMinute, func() (cost llm.Usage, err error) {
+				m.Files[i].Speech, cost, err = w.Transcriber.Transcribe(ctx, file.Name, file.Type, audio)
+				return cost, err
+			})
 		}
 		if err != nil {
 			w.Log.Warn("could not transcribe a recording", "message", m.ID, "error", err)

@@ -150,7 +150,7 @@ func (w *work) toolCall(c *call) tools.Call {
 	}
 	return tools.Call{
 		Arguments: []byte(c.Arguments), Asked: w.Question.Time.In(w.zone), Transcript: transcript,
-		Sources: w.answer.Sources, Seen: w.seen, Question: w.Question.ID, Desk: desk{w},
+		Sources: w.answer.Sources, Seen: w.seen, Question: w.Question.ID, Desk: desk{w}, Tab: w.Tab,
 	}
 }
 

@@ -22,8 +22,8 @@ import (
 
 const (
 	defaultBatch = 32
-	// maxRemoteText is in bytes. A token is at least one, and OpenAI takes 8,192.
-	maxRemoteText  = 8000
+	// MaxText is how many bytes of a text a server is sent. A token is at least one, and OpenAI takes 8,192.
+	MaxText        = 8000
 	maxAnswer      = 256 << 20
 	requestTimeout = time.Minute
 	attempts       = 3
@@ -59,7 +59,7 @@ func (r *remote) Embed(ctx context.Context, texts []string, use Use) ([][]float3
 		req := request{Model: r.Model, Format: "float"}
 		for _, text := range batch {
 			// Servers refuse an empty text.
-			req.Input = append(req.Input, prefix(r.Model, use)+cmp.Or(strings.TrimSpace(head(text, maxRemoteText)), "."))
+			req.Input = append(req.Input, prefix(r.Model, use)+cmp.Or(strings.TrimSpace(head(text, MaxText)), "."))
 		}
 		if !r.fixedSize.Load() {
 			req.Dimensions = r.Dimension

@@ -21,7 +21,7 @@ func TestRemoteBatches(t *testing.T) {
 	vectors := mustEmbed(t, e, Passage, "ship", " ", strings.Repeat("会", 1e4), "it", "Ship!")
 	near(t, "the same word", vectors[4], vectors[0])
 	near(t, "no word", vectors[1], []float32{1, 0, 0, 0, 0, 0, 0, 0})
-	want := [][]string{{"ship", "."}, {strings.Repeat("会", maxRemoteText/3), "it"}, {"Ship!"}}
+	want := [][]string{{"ship", "."}, {strings.Repeat("会", MaxText/3), "it"}, {"Ship!"}}
 	if !slices.EqualFunc(server.Requests(), want, func(r modeltest.Request, inputs []string) bool {
 		return slices.Equal(r.Inputs, inputs) && r.Key == "key" && r.Header.Get("X-Team") == "a"
 	}) {

@@ -10,6 +10,7 @@ import (
 
 // A Spender is whom a model call is for.
 type Spender struct {
+	// Room is zero for work that is the whole account's.
 	Room identity.RoomID
 	// Peer is zero for work that nobody asked for.
 	Peer identity.PeerID
@@ -37,7 +38,9 @@ const (
 // Purses are those that the spender's calls count against.
 func (s Spender) Purses() []Purse {
 	purses := []Purse{{AccountPurse, 0}, {RoomPurse, int64(s.Room)}, {PersonPurse, int64(s.Peer)}}
-	if s.Peer == 0 {
+	if s.Room == 0 {
+		return purses[:1]
+	} else if s.Peer == 0 {
 		return purses[:2]
 	}
 	return purses

@@ -72,6 +72,27 @@ func (m *Meter) limit(s journal.Spender, purse journal.Purse) (tokens int64, exc
 	return tokens, exceeded
 }
 
+// Allows reports whether any of a spender's tokens are left, for work that
+// another program does and whose cost is known only afterwards.
+func (m *Meter) Allows(s journal.Spender) bool {
+	tab := m.Open(s)
+	defer tab.Close()
+	return tab.reserve(1) == nil
+}
+
+// Spare reports whether so little of the day is spent that work which can wait
+// may go on: a fifth of what the spender may reach, in each of its purses.
+func (m *Meter) Spare(s journal.Spender) bool {
+	for _, purse := range s.Purses() {
+		if limit, _ := m.limit(s, purse); limit > 0 {
+			if spent, err := m.journal.Spent(m.Today(), purse); err != nil || spent*5 >= limit {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // A Tab is the spending of one piece of work. It is for one goroutine.
 type Tab struct {
 	meter   *Meter
@@ -91,6 +112,15 @@ func (t *Tab) Settle(tx *journal.Tx) error {
 
 // Close stops counting the tab beside what is stored.
 func (t *Tab) Close() { t.hold(-t.held) }
+
+// Finish settles the tab in a transaction of its own, even if ctx has ended, and closes it.
+func (t *Tab) Finish(ctx context.Context) error {
+	defer t.Close()
+	if t.Usage == (llm.Usage{}) {
+		return nil
+	}
+	return t.meter.journal.Write(context.WithoutCancel(ctx), t.Settle)
+}
 
 // hold adds to the tab, and returns the tokens of all open tabs in each of its purses.
 func (t *Tab) hold(tokens int64) (open [3]int64) {
@@ -129,6 +159,21 @@ func (t *Tab) reserve(tokens int64) error {
 	return nil
 }
 
+// Pay makes a call unless its estimate would pass a limit, and puts what it
+// reports on the tab, even if it fails.
+func (t *Tab) Pay(ctx context.Context, estimate int, call func() (llm.Usage, error)) error {
+	if err := t.reserve(int64(estimate)); err != nil {
+		return err
+	}
+	usage, err := call()
+	if ctx.Err() != nil && usage == (llm.Usage{}) {
+		usage.Prompt = estimate // a call that was broken off is billed, but reports nothing
+	}
+	t.Usage = t.Usage.Plus(usage)
+	t.hold(int64(usage.Prompt + usage.Completion - estimate))
+	return err
+}
+
 // Charge returns model with its calls put on the tab.
 func (t *Tab) Charge(model llm.Model) llm.Model { return charged{model, t} }
 
@@ -137,16 +182,10 @@ type charged struct {
 	tab   *Tab
 }
 
-func (c charged) Complete(ctx context.Context, req llm.Request, onDelta func(llm.Delta)) (llm.Response, error) {
-	estimate := int64(req.Estimate())
-	if err := c.tab.reserve(estimate); err != nil {
-		return llm.Response{}, err
-	}
-	response, err := c.model.Complete(ctx, req, onDelta)
-	if ctx.Err() != nil && response.Usage == (llm.Usage{}) {
-		response.Usage.Prompt = int(estimate) // a call that was broken off is billed, but reports nothing
-	}
-	c.tab.Usage = c.tab.Usage.Plus(response.Usage)
-	c.tab.hold(int64(response.Usage.Prompt+response.Usage.Completion) - estimate)
+func (c charged) Complete(ctx context.Context, req llm.Request, onDelta func(llm.Delta)) (response llm.Response, err error) {
+	err = c.tab.Pay(ctx, req.Estimate(), func() (llm.Usage, error) {
+		response, err = c.model.Complete(ctx, req, onDelta)
+		return response.Usage, err
+	})
 	return response, err
 }

@@ -296,12 +296,12 @@ func TestTranscriptionIsRetriedAndBounded(t *testing.T) {
 	t.Parallel()
 	server := modeltest.Start(t, inTurn(modeltest.Reply{Status: 503}, modeltest.Reply{Text: " Friday. "}))
 	transcriber := llm.NewTranscriber(configs.Transcription{APIBase: server.URL, APIKey: key, Model: "whisper"})
-	text, err := transcriber.Transcribe(t.Context(), "a\"\r\nb.oga", "audio/ogg; codecs=opus", []byte("OggS"))
+	text, _, err := transcriber.Transcribe(t.Context(), "a\"\r\nb.oga", "audio/ogg; codecs=opus", []byte("OggS"))
 	equal(t, "transcript", []any{text, err}, []any{"Friday.", nil})
 	got := server.Requests()[1]
 	equal(t, "request", []any{got.Model, got.Key, *got.Audio}, []any{"whisper", key, modeltest.Audio{Name: "audio.ogg", Type: "audio/ogg", Data: []byte("OggS")}})
 
-	_, err = transcriber.Transcribe(t.Context(), "long.mp3", "audio/mpeg", make([]byte, llm.MaxAudio+1))
+	_, _, err = transcriber.Transcribe(t.Context(), "long.mp3", "audio/mpeg", make([]byte, llm.MaxAudio+1))
 	equal(t, "refused, requests", []any{err != nil, len(server.Requests())}, []any{true, 2})
 }
 

@@ -20,6 +20,9 @@ import (
 // MaxAudio is the size in bytes of the largest recording that is transcribed.
 const MaxAudio = 25 << 20
 
+// TokensPerAudioSecond is what a recording counts for where a server bills by time.
+const TokensPerAudioSecond = 15
+
 // transcriptionTimeout is long because nothing arrives until all is transcribed.
 const transcriptionTimeout = 2 * time.Minute
 
@@ -37,10 +40,11 @@ type Transcriber struct {
 // NewTranscriber uses an OpenAI-compatible server.
 func NewTranscriber(settings configs.Transcription) *Transcriber { return &Transcriber{settings} }
 
-// Transcribe returns the words of a recording. It retries as a Model does.
-func (t *Transcriber) Transcribe(ctx context.Context, name, mediaType string, audio []byte) (string, error) {
+// Transcribe returns the words of a recording, and their cost: as the server
+// reports it, or else a token for each byte of them. It retries as a Model does.
+func (t *Transcriber) Transcribe(ctx context.Context, name, mediaType string, audio []byte) (string, Usage, error) {
 	if len(audio) > MaxAudio {
-		return "", fmt.Errorf("the recording is larger than %d MiB", MaxAudio>>20)
+		return "", Usage{}, fmt.Errorf("the recording is larger than %d MiB", MaxAudio>>20)
 	}
 	s := newServer("transcription", t.settings.APIKey, transcriptionTimeout)
 	s.url = t.settings.APIBase + "/audio/transcriptions"
@@ -54,7 +58,13 @@ func (t *Transcriber) Transcribe(ctx context.Context, name, mediaType string, au
 	_ = form.Close()
 	s.header.Set("Content-Type", form.FormDataContentType())
 
-	var transcript struct{ Text *string }
+	var transcript struct {
+		Text  *string
+		Usage struct {
+			Tokens  int `json:"total_tokens"`
+			Seconds float64
+		}
+	}
 	err := retry(ctx, 1, func(int) *Failure {
 		return s.post(ctx, body.Bytes(), func(answer io.Reader) error {
 			data, err := io.ReadAll(io.LimitReader(answer, maxEvent))
@@ -65,9 +75,10 @@ func (t *Transcriber) Transcribe(ctx context.Context, name, mediaType string, au
 		})
 	})
 	if err != nil {
-		return "", err
+		return "", Usage{}, err
 	}
-	return strings.TrimSpace(*transcript.Text), nil
+	cost := cmp.Or(max(transcript.Usage.Tokens, int(transcript.Usage.Seconds*TokensPerAudioSecond), 0), len(*transcript.Text))
+	return strings.TrimSpace(*transcript.Text), Usage{Prompt: cost}, nil
 }
 
 // audioHeader describes a recording, letting nothing of the sender's into the header unchecked.

@@ -13,10 +13,15 @@ import (
 	"vikingbot/configs"
 	"vikingbot/identity"
 	"vikingbot/internal/web"
+	"vikingbot/runtime/llm"
 	"vikingbot/sandbox"
 )
 
-const maxImages = 4
+const (
+	maxImages = 4
+	// tokensPerPicture is the estimate for one, and its cost where the server reports none.
+	tokensPerPicture = 4000
+)
 
 type imageArguments struct {
 	Mode    string `json:"mode"`
@@ -42,8 +47,11 @@ func GenerateImage(server configs.Credential, box *sandbox.Sandbox, client *web.
 			if err != nil {
 				return Result{}, err
 			}
-			pictures, err := painter{server, client}.paint(ctx, order)
-			if err != nil {
+			var pictures []identity.File
+			if err := call.Tab.Pay(ctx, order.count*tokensPerPicture, func() (cost llm.Usage, err error) {
+				pictures, cost.Completion, err = painter{server, client}.paint(ctx, order)
+				return cost, err
+			}); err != nil {
 				return Result{}, fmt.Errorf("no picture was made: %w", err)
 			}
 			// The pictures are paid for, so a failure to save does not keep them from being posted.

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,31 +36,36 @@ type painter struct {
 	public *web.Client
 }
 
-func (p painter) paint(ctx context.Context, order imageOrder) ([]identity.File, error) {
+// paint returns the pictures, and what they cost even if they cannot be used.
+func (p painter) paint(ctx context.Context, order imageOrder) (pictures []identity.File, tokens int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, paintingTimeout)
 	defer cancel()
 	request, err := p.request(ctx, order)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	var answer struct {
 		Data []struct {
 			Bytes []byte `json:"b64_json"`
 			URL   string `json:"url"`
 		}
+		Usage struct {
+			Tokens int `json:"total_tokens"`
+		}
 	}
 	err = askService(request, int64(order.count)*web.MaxBytes, &answer)
 	if said, ok := errors.AsType[complaint](err); ok && (p.server.APIKey == "" || !strings.Contains(string(said), p.server.APIKey)) {
-		return nil, errors.New(memoryclient.Indent(memoryclient.Clip(string(said), 400)))
+		return nil, 0, errors.New(memoryclient.Indent(memoryclient.Clip(string(said), 400)))
 	} else if status, ok := errors.AsType[web.StatusError](err); ok {
-		return nil, status
+		return nil, 0, status
 	} else if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if len(answer.Data) == 0 {
-		return nil, errors.New("the server's answer is empty")
+		return nil, 0, errors.New("the server's answer is empty")
 	}
-	pictures := make([]identity.File, min(len(answer.Data), order.count))
+	pictures = make([]identity.File, min(len(answer.Data), order.count))
+	tokens = cmp.Or(max(answer.Usage.Tokens, 0), len(pictures)*tokensPerPicture)
 	for i := range pictures {
 		data := answer.Data[i].Bytes
 		if len(data) == 0 {
@@ -69,10 +75,10 @@ func (p painter) paint(ctx context.Context, order imageOrder) ([]identity.File, 
 			pictures[i], err = pictureFile(data)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("what the server sent cannot be used: %w", err)
+			return nil, tokens, fmt.Errorf("what the server sent cannot be used: %w", err)
 		}
 	}
-	return pictures, nil
+	return pictures, tokens, nil
 }
 
 // request leaves out response_format, which OpenAI's models refuse.

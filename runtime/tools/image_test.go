@@ -8,10 +8,13 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"vikingbot/configs"
 	"vikingbot/identity"
+	"vikingbot/internal/journal"
 	"vikingbot/internal/web"
+	"vikingbot/runtime/budget"
 	"vikingbot/runtime/tools"
 	"vikingbot/sandbox"
 )
@@ -27,6 +30,7 @@ type studio struct {
 	turn      identity.Turn
 	tool      tools.Tool
 	workspace sandbox.Workspace
+	tab       *budget.Tab
 	posted    []identity.File
 }
 
@@ -34,7 +38,8 @@ func newStudio(t *testing.T, handler http.HandlerFunc) *studio {
 	box := sandbox.New(configs.Sandbox{}, t.TempDir())
 	turn := identity.NewTurn(identity.Origin{Agent: "default", Room: identity.Room{ID: 1, Account: identity.DefaultAccount}}, nil, nil)
 	server := configs.Credential{Model: "painter", APIBase: site(t, handler) + "/v1", APIKey: "sk-key"}
-	return &studio{t: t, turn: turn, tool: tools.GenerateImage(server, box, web.New(web.Options{})), workspace: box.Workspace(turn)}
+	tab := budget.NewMeter(nil, configs.Budget{}, time.UTC).Open(journal.Spender{Room: 1})
+	return &studio{t: t, turn: turn, tool: tools.GenerateImage(server, box, web.New(web.Options{})), workspace: box.Workspace(turn), tab: tab}
 }
 
 func (s *studio) Post(_ context.Context, _ string, files []identity.File) error {
@@ -43,7 +48,7 @@ func (s *studio) Post(_ context.Context, _ string, files []identity.File) error 
 }
 
 func (s *studio) order(desk tools.Desk, arguments string) string {
-	result, err := s.tool.Run(s.t.Context(), s.turn, tools.Call{Arguments: []byte(arguments), Desk: desk})
+	result, err := s.tool.Run(s.t.Context(), s.turn, tools.Call{Arguments: []byte(arguments), Desk: desk, Tab: s.tab})
 	if err != nil {
 		return "error: " + err.Error()
 	}

@@ -9,6 +9,7 @@ import (
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 	"vikingbot/memoryclient"
+	"vikingbot/runtime/budget"
 	"vikingbot/runtime/llm"
 )
 
@@ -44,6 +45,8 @@ type Call struct {
 	Question identity.MessageID
 	// Desk is the turn's own conversation.
 	Desk Desk
+	// Tab is the turn's. It is only for tools that do not run side by side.
+	Tab *budget.Tab
 }
 
 // A Desk acts in a turn's own conversation.
