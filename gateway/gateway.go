@@ -40,6 +40,8 @@ type Options struct {
 	Observe func(identity.MessageID)
 	// Forget erases what is kept of a room outside the journal.
 	Forget func(identity.RoomID) error
+	// Unwrite removes the files that erased turns wrote.
+	Unwrite func(erased func(journal.TurnID) (bool, error)) error
 	// Distil, if anything distils, says that a room has asked for it. It must not block.
 	Distil func()
 	// Colleagues finds the gateway of another agent in the account, or nil. It is
@@ -66,6 +68,7 @@ type Gateway struct {
 	journal    *journal.Journal
 	observe    func(identity.MessageID)
 	forgetRoom func(identity.RoomID) error
+	unwrite    func(erased func(journal.TurnID) (bool, error)) error
 	distil     func()
 	colleagues func(identity.AgentID) *Gateway
 	log        *slog.Logger
@@ -90,7 +93,7 @@ type Gateway struct {
 // New returns a gateway. It does no I/O.
 func New(o Options) *Gateway {
 	g := &Gateway{
-		config: o.Config, agent: o.Agent, journal: o.Agent.Journal, observe: o.Observe, forgetRoom: o.Forget, distil: o.Distil, colleagues: o.Colleagues, log: o.Log,
+		config: o.Config, agent: o.Agent, journal: o.Agent.Journal, observe: o.Observe, forgetRoom: o.Forget, unwrite: o.Unwrite, distil: o.Distil, colleagues: o.Colleagues, log: o.Log,
 		leases: cmp.Or(o.Leases, replica.Alone()), limits: cmp.Or(o.Limits, replica.LimitsInProcess()),
 		suspects: make(chan struct{}, 1), petitioned: make(chan struct{}, 1),
 	}

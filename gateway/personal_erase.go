@@ -22,7 +22,7 @@ const (
 	expireEvery   = time.Hour
 
 	eraseWarning = "This erases for good, on all your linked accounts: your messages and files, our private chats, your memories, style and reminders, " +
-		"and my replies that drew on any of it. To go on, send `/erase confirm` here within 10 minutes."
+		"and my replies and files that drew on any of it. To go on, send `/erase confirm` here within 10 minutes."
 	erasedNotice = "It is erased. The chat platform's own copies remain, and so do other people's messages that quote you. " +
 		"I keep what you say from now on, unless you have opted out."
 )
@@ -63,6 +63,9 @@ func (g *Gateway) erase(ctx context.Context, p journal.Petition, patience time.D
 			more, err = g.journal.EraseDerived(ctx, p, g.erased)
 		}
 	}
+	if err == nil {
+		err = g.eraseFiles(p)
+	}
 	if err != nil {
 		return err
 	}
@@ -78,6 +81,15 @@ func (g *Gateway) erase(ctx context.Context, p journal.Petition, patience time.D
 	}
 	scratch.Sweep(g.config.DataDir)
 	return g.journal.ScrubNow(ctx)
+}
+
+// eraseFiles removes from the workspaces what the turns that an erasure has reached wrote.
+func (g *Gateway) eraseFiles(p journal.Petition) error {
+	erased, err := g.journal.Erased(p)
+	if err != nil || g.unwrite == nil {
+		return err
+	}
+	return g.unwrite(erased)
 }
 
 // erased tells the agent of a turn that an erasure has stopped it.

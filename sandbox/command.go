@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -91,7 +92,8 @@ func (s *Sandbox) job(command, dir string, l limits) job {
 }
 
 // Run runs a shell command in dir, a folder of the workspace. Nothing that it
-// started outlives it. An error means that it could not start, or that ctx ended.
+// started outlives it. An error means that it could not start, that ctx ended,
+// or that what it wrote could not be recorded.
 func (w Workspace) Run(ctx context.Context, command, dir string) (Outcome, error) {
 	s := w.box
 	b, err := s.backend()
@@ -116,7 +118,8 @@ func (w Workspace) Run(ctx context.Context, command, dir string) (Outcome, error
 	}
 	// In a full workspace, a command may still run, but add nothing.
 	allowed := s.limits
-	before, err := measure(w.base)
+	held, err := w.inventory()
+	before := held.usage()
 	if err != nil || before.exceeds(allowed.disk) {
 		allowed.disk.bytes = 0
 	}
@@ -142,19 +145,17 @@ func (w Workspace) Run(ctx context.Context, command, dir string) (Outcome, error
 		})
 	}
 	outcome, err := s.run(limited, b, j)
-	if outcome.Code != 0 && outcome.Stopped == "" && s.Confined() {
-		if now, err := measure(w.base); errors.Is(err, ErrFull) || now.bytes >= s.limits.disk.bytes {
-			outcome.Stopped = DiskLimit
-		}
+	holds, unread := w.inventory()
+	if outcome.Code != 0 && outcome.Stopped == "" && s.Confined() && (errors.Is(unread, ErrFull) || holds.usage().bytes >= s.limits.disk.bytes) {
+		outcome.Stopped = DiskLimit
 	}
-	return outcome, err
+	return outcome, cmp.Or(err, about(".", w.acknowledge(holds, held)))
 }
 
 // linkSkills makes the workspace, and lets commands find the skills where the
 // file tools do. Anything in the link's way is moved aside.
 func (w Workspace) linkSkills() error {
-	w.box.writing.Lock()
-	defer w.box.writing.Unlock()
+	defer w.lock()()
 	_ = os.Chmod(w.dir(), 0o700) // a command may have locked it
 	root, err := w.create()
 	if err != nil {

@@ -25,8 +25,9 @@ type Sandbox struct {
 	dataDir  string
 	secrets  []string
 	limits   limits
-	// writing makes one step of measuring a workspace and adding to it.
-	writing sync.Mutex
+	// writing makes one step of measuring a workspace and adding to it. Each
+	// workspace has one of the locks, so that a large one holds up few others.
+	writing [64]sync.Mutex
 	// running has an entry for each command under way.
 	running chan struct{}
 	// backend is found when it is first needed.
@@ -59,6 +60,9 @@ func New(settings configs.Sandbox, dataDir string, secrets ...string) *Sandbox {
 func (s *Sandbox) Workspace(turn identity.Turn) Workspace {
 	room, agent := turn.Room(), folderName(turn.Agent())
 	w := Workspace{box: s}
+	if turn.ID() != 0 {
+		w.receipt = filepath.Join(s.roomDir(room.Account, room.ID), writtenName, strconv.FormatInt(int64(turn.ID()), 10))
+	}
 	switch makeup := room.Audience.Makeup; {
 	case room.ID == 0:
 	case makeup == identity.WithOutsiders:
@@ -88,7 +92,7 @@ func (s *Sandbox) RemoveRoom(account identity.AccountID, room identity.RoomID) e
 // RoomsWith lists the rooms in whose own workspaces an agent has a file of this
 // name. It looks only at rooms that have ever written one.
 func (s *Sandbox) RoomsWith(account identity.AccountID, agent identity.AgentID, name string) (rooms []identity.RoomID, err error) {
-	paths, err := fs.Glob(os.DirFS(filepath.Join(s.accountDir(account), "rooms")), "*/"+folderName(agent)+"/*/files/"+name)
+	paths, err := fs.Glob(os.DirFS(s.roomsDir(account)), "*/"+folderName(agent)+"/*/files/"+name)
 	for _, path := range paths {
 		folder, _, _ := strings.Cut(path, "/")
 		if id, err := strconv.ParseInt(folder, 10, 64); err == nil {
@@ -109,8 +113,12 @@ func (s *Sandbox) accountDir(account identity.AccountID) string {
 	return filepath.Join(s.dataDir, "workspace", "accounts", folderName(account))
 }
 
+func (s *Sandbox) roomsDir(account identity.AccountID) string {
+	return filepath.Join(s.accountDir(account), "rooms")
+}
+
 func (s *Sandbox) roomDir(account identity.AccountID, room identity.RoomID) string {
-	return filepath.Join(s.accountDir(account), "rooms", strconv.FormatInt(int64(room), 10))
+	return filepath.Join(s.roomsDir(account), strconv.FormatInt(int64(room), 10))
 }
 
 // folderName gives distinct IDs distinct names on any file system.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -29,7 +30,7 @@ var (
 	errNoRoom  = errors.New("there is no workspace outside a conversation")
 )
 
-const skillsName = "skills"
+const filesName, skillsName = "files", "skills"
 
 // common are the names that every workspace takes from the persona folder.
 var common = []string{"AGENTS.md", "IDENTITY.md", "SOUL.md", "TOOLS.md", skillsName}
@@ -42,9 +43,17 @@ type Workspace struct {
 	base string
 	// inherits shows the rest of the persona folder beneath the workspace's own files.
 	inherits bool
+	// receipt is the path of the list of what the turn writes, if it is a stored one.
+	receipt string
 }
 
-func (w Workspace) dir() string { return filepath.Join(w.base, "files") }
+func (w Workspace) lock() (unlock func()) {
+	mu := &w.box.writing[crc32.ChecksumIEEE([]byte(w.base))%uint32(len(w.box.writing))]
+	mu.Lock()
+	return mu.Unlock
+}
+
+func (w Workspace) dir() string { return filepath.Join(w.base, filesName) }
 func (w Workspace) tmp() string { return filepath.Join(w.base, "tmp") }
 
 // create makes the workspace, and returns its files.
@@ -180,7 +189,7 @@ func (w Workspace) ReadDir(name string) ([]fs.FileInfo, error) {
 	}
 	for _, at := range w.places(clean) {
 		found, err := visit(at, list)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if ignoreMissing(err) != nil {
 			return nil, about(name, err)
 		}
 		exists = exists || err == nil
@@ -195,16 +204,14 @@ func (w Workspace) ReadDir(name string) ([]fs.FileInfo, error) {
 
 // WriteFile replaces a file whole or not at all, and makes the folders above it.
 func (w Workspace) WriteFile(name string, data []byte) error {
-	w.box.writing.Lock()
-	defer w.box.writing.Unlock()
+	defer w.lock()()
 	return about(name, w.write(name, data))
 }
 
 // EditFile replaces a file with what change makes of it. No other WriteFile
 // or EditFile comes between.
 func (w Workspace) EditFile(name string, change func([]byte) ([]byte, error)) error {
-	w.box.writing.Lock()
-	defer w.box.writing.Unlock()
+	defer w.lock()()
 	data, err := w.ReadFile(name)
 	if err != nil {
 		return err
@@ -250,13 +257,18 @@ func (w Workspace) write(name string, data []byte) error {
 		return err
 	}
 	draft := ".draft-" + rand.Text()
-	if err = root.WriteFile(draft, data, mode); err == nil {
-		err = root.Rename(draft, name)
+	defer root.Remove(draft) //nolint:errcheck // it is there only after a failure
+	if err := root.WriteFile(draft, data, mode); err != nil {
+		return err
 	}
+	info, err := root.Lstat(draft)
 	if err != nil {
-		_ = root.Remove(draft)
+		return err
 	}
-	return err
+	if err := w.acknowledge(inventory{path.Join(filesName, name): stampOf(info)}, nil); err != nil {
+		return err
+	}
+	return root.Rename(draft, name)
 }
 
 // about words err with the name that the caller gave, and no path of ours.

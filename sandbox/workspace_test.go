@@ -177,6 +177,23 @@ func TestRemoveRoomErasesOnlyThatRoom(t *testing.T) {
 	}
 }
 
+func TestRemoveWrittenFindsAnErasedTurnsFiles(t *testing.T) {
+	for _, sharing := range []configs.Sharing{configs.PerSession, configs.Shared} {
+		s := New(configs.Sandbox{Sharing: sharing}, t.TempDir())
+		erased := s.Workspace(turnIn(1, func(o *identity.Origin) { o.ID = 1 }))
+		other := s.Workspace(turnIn(1, func(o *identity.Origin) { o.ID = 2 }))
+		for _, name := range []string{"moved", "edited", "own/a \"b\"\n会", "both/a"} {
+			must(t, erased.WriteFile(name, []byte("a secret in "+name)))
+		}
+		must(t, errors.Join(other.WriteFile("edited", []byte("a secret, and more")), other.WriteFile("both/b", nil), other.WriteFile("kept", []byte("plan")),
+			os.Rename(filepath.Join(other.dir(), "moved"), filepath.Join(other.dir(), "both", "c"))))
+		must(t, s.RemoveWritten(identity.DefaultAccount, func(id identity.TurnID) (bool, error) { return id == 1, nil }))
+		if _, err := os.Stat(erased.receipt); listed(t, other, ".") != "both kept" || listed(t, other, "both") != "b" || err == nil {
+			t.Errorf("%s keeps %q and %q, and the receipt gives %v", sharing, listed(t, other, "."), listed(t, other, "both"), err)
+		}
+	}
+}
+
 func TestUnsafeSettingsNeedConsent(t *testing.T) {
 	for text, want := range map[string]struct {
 		sharing       configs.Sharing

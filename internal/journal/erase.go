@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -175,6 +176,28 @@ func (r Reader) reaches(t taint, turn Turn) (bool, error) {
 	answer, err := r.Message(turn.Answer)
 	read := slices.Concat(used.Sources, answer.Sources, []identity.RoomID{turn.Conversation.Room})
 	return slices.ContainsFunc(read, func(room identity.RoomID) bool { return t.rooms[room] }), IgnoreMissing(err)
+}
+
+// Erased returns a test of whether a turn drew on what an unfinished erasure has
+// emptied. One that failed or was stopped has no record of what it was given, and
+// counts if anything before its question in its room has been.
+func (r Reader) Erased(p Petition) (func(TurnID) (bool, error), error) {
+	t, err := r.taint(p)
+	first := map[identity.RoomID]identity.MessageID{}
+	for id := range t.messages {
+		first[id.Room()] = min(cmp.Or(first[id.Room()], id), id)
+	}
+	return func(id TurnID) (bool, error) {
+		turn, err := r.Turn(id)
+		if err != nil {
+			return false, IgnoreMissing(err)
+		}
+		from, reached := first[turn.Conversation.Room]
+		if reached && (turn.Failure != "" || turn.State == Stopped) && len(turn.Reply.Given) == 0 && (turn.Question == 0 || turn.Question >= from) {
+			return true, nil
+		}
+		return r.reaches(t, turn)
+	}, err
 }
 
 // EraseDerived goes once through all turns, and erases the replies and records

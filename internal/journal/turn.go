@@ -7,7 +7,7 @@ import (
 )
 
 // A TurnID numbers turns in the order in which they were queued.
-type TurnID int64
+type TurnID = identity.TurnID
 
 // A State is how far a turn has come. Those from Delivered on are final.
 type State int

@@ -58,15 +58,18 @@ func (in *Installation) newApp(config *configs.Config, log *slog.Logger) (*App, 
 	account, agent, _ := strings.Cut(config.ID(), "/")
 	a := &App{Installation: in, Config: config, Account: identity.AccountID(account), Logins: logins(config, log), Log: log, persona: persona}
 	a.Journal = journal.New(in.db, a.Account).For(identity.AgentID(agent))
-	if a.Memory = local.New(a.Journal, log); in.embedder != nil {
-		a.Memory.UseEmbedder(in.embedder)
-	}
+	a.Memory = local.New(a.Journal, log)
 	a.Library = local.NewLibrary(a.Journal, func() map[string]string { return a.Agent.Character.Texts() })
 	a.Resources = &resource.Keeper{Journal: a.Journal, Library: a.Library}
 	a.Sandbox = sandbox.New(config.Sandbox, config.DataDir, config.Path)
 	a.Skills, a.MCP = skills.New(a.Sandbox, log), mcp.New(config.Tools.MCP, log)
 	a.Agent = a.newAgent(identity.AgentID(agent))
-	options := gateway.Options{Config: config, Agent: a.Agent, Logins: a.Logins, Observe: a.Memory.Observe, Forget: a.forgetRoom, Log: log}
+	if in.embedder != nil && in.configs[0].Embedding.APIBase != "" {
+		a.Memory.UseEmbedder(a.Agent.Meter.Charge(in.embedder))
+	} else if in.embedder != nil { // a model of our own is free
+		a.Memory.UseEmbedder(in.embedder)
+	}
+	options := gateway.Options{Config: config, Agent: a.Agent, Logins: a.Logins, Observe: a.Memory.Observe, Forget: a.forgetRoom, Unwrite: a.unwrite, Log: log}
 	options.Leases, options.Limits = in.leases, in.limits
 	if a.Distiller = a.newDistiller(); a.Distiller != nil || a.Syncer != nil && config.Memory.Sync {
 		a.distilling, options.Distil = make(chan struct{}, 1), a.distilNow
@@ -101,6 +104,10 @@ func modelFolder(config *configs.Config) string {
 
 func (a *App) forgetRoom(room identity.RoomID) error {
 	return a.Sandbox.RemoveRoom(a.Account, room)
+}
+
+func (a *App) unwrite(erased func(journal.TurnID) (bool, error)) error {
+	return a.Sandbox.RemoveWritten(a.Account, erased)
 }
 
 // lease names a piece of the agent's work that is for one replica at a time.
