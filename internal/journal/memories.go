@@ -96,12 +96,24 @@ func (tx *Tx) Remember(m identity.Memory) (id identity.MemoryID, err error) {
 	return id, errors.Join(err, tx.touchShelf(m.Room))
 }
 
-// Shown records that a memory was written in sight of the messages from first to
-// last, and of all that the memory which it rewrites was, if there is one.
-func (tx *Tx) Shown(id, rewrites identity.MemoryID, first, last identity.MessageID) error {
-	return errors.Join(
-		tx.exec("INSERT INTO shown VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", last, first, id),
-		tx.exec("INSERT INTO shown SELECT last, first, $1 FROM shown WHERE memory = $2 ON CONFLICT DO NOTHING", id, rewrites))
+// Shown records the runs of messages whose words a memory may repeat.
+func (tx *Tx) Shown(id identity.MemoryID, runs []Run) (err error) {
+	for _, run := range runs {
+		err = errors.Join(err, tx.exec("INSERT INTO shown VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", run.Last, run.First, id))
+	}
+	return err
+}
+
+// ShownFor lists what Shown has recorded for memories or, for those that a
+// server wrote, the messages that they cite.
+func (r Reader) ShownFor(ids []identity.MemoryID) ([]Run, error) {
+	scan := func(row database.Row) (run Run, err error) {
+		err = row.Scan(&run.First, &run.Last)
+		return run, err
+	}
+	shown, err := database.AllIn(r.q, scan, "SELECT DISTINCT first, last FROM shown WHERE memory", ids)
+	cited, citedErr := database.AllIn(r.q, scan, "SELECT message, message FROM citations c WHERE NOT EXISTS (SELECT 1 FROM shown WHERE memory = c.memory) AND c.memory", ids)
+	return append(shown, cited...), errors.Join(err, citedErr)
 }
 
 // Supersede keeps a memory only as the history of another.
@@ -140,8 +152,8 @@ func (tx *Tx) Forget(m identity.Memory) error {
 	return errors.Join(err, tx.Drop(m))
 }
 
-// retract deletes all that cites a message which has changed, or was written in
-// sight of it. What those had superseded holds again, and their other evidence
+// retract deletes all that cites a message which has changed, or may repeat its
+// words. What those had superseded holds again, and their other evidence
 // is distilled afresh.
 func (tx *Tx) retract(changed identity.Message) error {
 	message := changed.ID

@@ -86,6 +86,7 @@ func (d *Distiller) ask(ctx context.Context, b *batch, task string) (r result, e
 		}
 		if problem == nil {
 			r.changes, r.styles, problem = b.check(p)
+			b.traceCopies(r.changes, dialogue)
 		}
 		if r.problem = problem; problem == nil {
 			break
@@ -115,15 +116,11 @@ func (d *Distiller) find(ctx context.Context, b *batch, text string) (memories [
 
 func (d *Distiller) complete(ctx context.Context, b *batch, request llm.Request) (llm.Response, error) {
 	tab := d.Meter.Open(spender(b.turn.Room().ID))
-	defer tab.Close()
 	response, err := tab.Charge(d.Model).Complete(ctx, request, nil)
 	if err != nil && !errors.Is(err, budget.ErrSpent) {
 		err = fmt.Errorf("%w: %w", errModel, err)
 	}
-	if tab.Usage != (llm.Usage{}) {
-		err = errors.Join(err, d.Journal.Write(context.WithoutCancel(ctx), tab.Settle))
-	}
-	return response, err
+	return response, errors.Join(err, tab.Finish(ctx))
 }
 
 // answers reports whether a failure was down to the batch, as with a content

@@ -15,12 +15,20 @@ func (b *batch) commit(tx *journal.Tx, r result) error {
 	if ok, err := b.current(tx); !ok || err != nil {
 		return cmp.Or(err, errStale)
 	}
+	// What went into the origins is read before any change can remove one.
+	edits := make([]edit, len(r.changes))
+	for i, c := range r.changes {
+		inherited, err := tx.ShownFor(c.origins)
+		if edits[i] = (edit{c, inherited}); err != nil {
+			return err
+		}
+	}
 	// Additions come last, to be compared with the memories as they then stand.
-	var additions []identity.Memory
-	for _, c := range r.changes {
-		if c.old == nil {
-			additions = append(additions, *c.next)
-		} else if err := b.apply(tx, c); err != nil {
+	var additions []edit
+	for _, e := range edits {
+		if e.old == nil {
+			additions = append(additions, e)
+		} else if err := b.apply(tx, e); err != nil {
 			return err
 		}
 	}
@@ -67,30 +75,36 @@ func (b *batch) current(tx *journal.Tx) (bool, error) {
 	return shelf == b.shelf, err
 }
 
+// An edit is a change, with the messages that went into its origins.
+type edit struct {
+	change
+	inherited []journal.Run
+}
+
 // write stores a memory in the model's words, which may come from any message
-// that it was shown, or from the memory that they rewrite.
-func (b *batch) write(tx *journal.Tx, m identity.Memory, rewrites identity.MemoryID) (identity.MemoryID, error) {
-	id, err := tx.Remember(m)
+// that it was shown, or from those that went into its origins.
+func (b *batch) write(tx *journal.Tx, e edit) (identity.MemoryID, error) {
+	id, err := tx.Remember(*e.next)
 	if err != nil {
 		return 0, err
 	}
-	return id, tx.Shown(id, rewrites, b.messages[0].ID, b.messages[len(b.messages)-1].ID)
+	return id, tx.Shown(id, append(e.inherited, journal.Run{First: b.messages[0].ID, Last: b.messages[len(b.messages)-1].ID}))
 }
 
-func (b *batch) apply(tx *journal.Tx, c change) error {
-	if c.next == nil {
-		return tx.Drop(*c.old)
+func (b *batch) apply(tx *journal.Tx, e edit) error {
+	if e.next == nil {
+		return tx.Drop(*e.old)
 	}
-	id, err := b.write(tx, *c.next, c.old.ID)
-	if err != nil || c.old.ID == id {
+	id, err := b.write(tx, e)
+	if err != nil || e.old.ID == id {
 		return err
 	}
-	return tx.Supersede(*c.old, id)
+	return tx.Supersede(*e.old, id)
 }
 
 // add stores the memories that are new. One that is said again only adds its
 // evidence, and one that was made of the same messages before is left out.
-func (b *batch) add(tx *journal.Tx, additions []identity.Memory) error {
+func (b *batch) add(tx *journal.Tx, additions []edit) error {
 	if len(additions) == 0 {
 		return nil
 	}
@@ -99,7 +113,8 @@ func (b *batch) add(tx *journal.Tx, additions []identity.Memory) error {
 		return err
 	}
 	shelf, err := tx.Shelf(b.turn.Room().ID)
-	for _, m := range additions {
+	for _, e := range additions {
+		m := *e.next
 		alike := func(o identity.Memory) bool { return o.Agent == m.Agent && o.Type == m.Type && o.Peer.ID == m.Peer.ID }
 		saysIt := func(o identity.Memory) bool {
 			return alike(o) && strings.EqualFold(strings.Trim(o.Abstract, ".。"), strings.Trim(m.Abstract, ".。")) && (m.Text == "" || m.Text == o.Text)
@@ -112,7 +127,7 @@ func (b *batch) add(tx *journal.Tx, additions []identity.Memory) error {
 		}
 		i := slices.IndexFunc(shelf, saysIt)
 		if i < 0 {
-			m.ID, err = b.write(tx, m, 0)
+			m.ID, err = b.write(tx, e)
 			shelf = append(shelf, m)
 			continue
 		}

@@ -104,6 +104,8 @@ func parse(answer string) (p proposal, err error) {
 // A change is a patch that has been checked. With only old, it is a deletion.
 type change struct {
 	old, next *identity.Memory
+	// origins are the memories whose words next may repeat.
+	origins []identity.MemoryID
 }
 
 type styleChange struct {

@@ -124,6 +124,30 @@ func TestRetractionUnlearnsWhatWasWrittenInSightOfTheMessage(t *testing.T) {
 	})
 }
 
+func TestWordsCopiedFromAMemoryGoWithTheirMessage(t *testing.T) {
+	for name, takeBack := range map[string]func(*rig, identity.MessageID){
+		"deleted": func(r *rig, id identity.MessageID) { r.edit(id, "") },
+		"edited":  func(r *rig, id identity.MessageID) { r.edit(id, "Never mind.") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(r *rig) {
+				later := func(text string, patches ...object) {
+					r.post("team", notes(10, 0)...) // so that no lead-in shows the first message
+					r.distil(propose())
+					r.say("Chris", text)
+					r.distil(propose(patches...))
+				}
+				gone := r.say("Maya", "Northwind is broke. 北风破产了")
+				r.distil(propose(add("entity", "Northwind is insolvent. 北风破产了", 1)))
+				later("Northwind called.", add("event", "Insolvent Northwind called.", 12), add("event", "Northwind called, 已破产", 12), add("event", "Northwind called.", 12))
+				later("Northwind is gone.", patch("delete", 2, "", 23), add("event", "Gone: insolvent.", 23))
+				takeBack(r, gone)
+				r.holds("Chris: Northwind called. [12]")
+			})
+		})
+	}
+}
+
 func TestABotsEditsCostNoCalls(t *testing.T) {
 	simulate(t, func(r *rig) {
 		status := r.say("deploybot", "10% done")
