@@ -10,6 +10,8 @@ type document struct {
 	leaves []leaf
 	// spans cover the text of paragraphs and headings, in order.
 	spans []span
+	// tables are the leaves that are tables.
+	tables []leaf
 }
 
 // A leaf is a block that holds no other.
@@ -71,6 +73,16 @@ func (d *document) leavesIn(from, to int) []leaf {
 	})
 	last := sort.Search(len(d.leaves), func(i int) bool { return d.leaves[i].start >= to })
 	return d.leaves[first:last]
+}
+
+// afterTables is how far text can be read from a place and meet at most n
+// tables. Zero is no limit.
+func (d *document) afterTables(from, n int) int {
+	i := n + sort.Search(len(d.tables), func(i int) bool { return d.tables[i].end > from })
+	if n == 0 || i >= len(d.tables) {
+		return len(d.text)
+	}
+	return d.tables[i].start
 }
 
 // line returns text[from:to] with its spans.

@@ -38,22 +38,21 @@ func (f Format) Split(markdown string) []Part {
 		return []Part{{Text: markdown, Plain: markdown}}
 	}
 	if isPlainLine(markdown) {
-		if part := f.Dialect.plainLine(markdown); f.fits(part) {
+		if part := f.Dialect.plainLine(markdown); f.holds(f.size(part)) {
 			return []Part{part}
 		}
 	}
 	return splitter{f, parse(markdown, f.Limit)}.parts()
 }
 
-func (f Format) fits(p Part) bool {
-	switch {
-	case f.Limit == 0:
-		return true
-	case f.Size != nil:
-		return f.Size(p) <= f.Limit
+func (f Format) size(p Part) int {
+	if f.Size != nil {
+		return f.Size(p)
 	}
-	return max(utf8.RuneCountInString(p.Text), utf8.RuneCountInString(p.Plain)) <= f.Limit
+	return max(utf8.RuneCountInString(p.Text), utf8.RuneCountInString(p.Plain))
 }
+
+func (f Format) holds(size int) bool { return f.Limit == 0 || size <= f.Limit }
 
 // UTF16Len is the length of s in UTF-16 code units.
 func UTF16Len(s string) int {

@@ -18,7 +18,7 @@ import (
 func parse(markdown string, limit int) *document {
 	b := builder{source: []byte(clean(markdown)), maxURL: limit / 4}
 	b.blocks(syntax().Parse(b.source), nil)
-	return &document{text: string(b.text), leaves: b.leaves, spans: b.spans}
+	return &document{text: string(b.text), leaves: b.leaves, spans: b.spans, tables: b.tables}
 }
 
 // clean drops control characters other than tab and newline, and mends bad UTF-8.
@@ -41,6 +41,7 @@ type builder struct {
 	text   []byte
 	leaves []leaf
 	spans  []span
+	tables []leaf
 }
 
 func (b *builder) blocks(parent ast.Node, path []*container) {
@@ -80,7 +81,9 @@ var boxes = map[extension.TaskStatus]string{extension.TaskStatusActive: "☐ ", 
 func (b *builder) endLeaf(l leaf) {
 	l.end = len(b.text)
 	b.leaves = append(b.leaves, l)
-	b.text = append(b.text, '\n')
+	if b.text = append(b.text, '\n'); l.table != nil {
+		b.tables = append(b.tables, l)
+	}
 }
 
 func (b *builder) quote(n ast.Node, path []*container) {

@@ -1,7 +1,6 @@
 package markup
 
 import (
-	"sort"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -30,52 +29,71 @@ func (s splitter) parts() []Part {
 
 // next returns the part that starts at from, and where it ends.
 func (s splitter) next(from int) (Part, int) {
-	end := len(s.doc.text)
-	// Double the reach until it is too far, so that the work is bounded by
-	// the size of the part and not by what is left.
-	fitting, tooFar := from, end
-	for reach := s.Limit + 1; ; reach *= 2 {
-		tooFar = s.runeStart(min(from+reach, end))
-		if s.Limit == 0 && s.MaxTables == 0 {
-			tooFar = end
-		}
-		part, ok := s.part(from, tooFar)
-		if !ok {
-			break
-		}
-		if tooFar == end {
-			return part, end
-		}
-		fitting = tooFar
+	last := s.furthest(from)
+	if last.to == len(s.doc.text) {
+		return last.part, last.to
 	}
-	fitting += sort.Search(tooFar-fitting, func(i int) bool {
-		_, ok := s.part(from, s.runeStart(fitting+i+1))
-		return !ok
-	})
 	// A shorter excerpt can render longer, as when a table becomes native.
-	for {
-		to := s.cut(from, s.runeStart(fitting))
-		if part, ok := s.part(from, to); ok || to > fitting {
-			return part, to
+	for furthest := last.to; ; {
+		t := s.try(from, s.cut(from, s.runeStart(furthest)))
+		if s.holds(t.size) || t.to > furthest {
+			return t.part, t.to
 		}
-		fitting = from + (to-from)*7/8
+		furthest = from + (t.to-from)*7/8
 	}
 }
 
-// part renders text[from:to], and reports whether it fits.
-func (s splitter) part(from, to int) (Part, bool) {
-	unmarked := excerpt{plain, s.doc, from, to}.render()
-	part := Part{
-		Text:  excerpt{s.Dialect, s.doc, from, to}.render(),
-		Plain: s.Dialect.mute(unmarked, 0, len(unmarked)),
+// A trial is a candidate for a part, and where it ends.
+type trial struct {
+	part     Part
+	to, size int
+}
+
+// try renders text[from:to], less a character that this would cut in two.
+func (s splitter) try(from, to int) trial {
+	end := s.runeStart(to)
+	unmarked := excerpt{plain, s.doc, from, end}.render()
+	part := Part{Text: excerpt{s.Dialect, s.doc, from, end}.render(), Plain: s.Dialect.mute(unmarked, 0, len(unmarked))}
+	return trial{part, to, s.size(part)}
+}
+
+// furthest finds a part that starts at from and fits. It holds all that is
+// left if that fits, and else is full, or nearly.
+func (s splitter) furthest(from int) trial {
+	end := s.doc.afterTables(from, s.MaxTables)
+	if s.Limit == 0 {
+		return s.try(from, end)
 	}
-	tables := 0
-	for _, l := range s.doc.leavesIn(from, to) {
-		if l.table != nil {
-			tables++
+	// Double the reach until it is too far, so that the work is bounded by
+	// the size of the part and not by what is left.
+	fitting, tooFar := trial{to: from}, s.try(from, min(from+s.Limit+1, end))
+	for s.holds(tooFar.size) {
+		if fitting = tooFar; fitting.to == end {
+			return fitting
+		}
+		tooFar = s.try(from, min(2*fitting.to-from, end))
+	}
+	// Size mostly grows evenly. Where it does not, every third step halves the range.
+	slack := s.Limit / 64
+	for step := 1; fitting.size < s.Limit-slack && tooFar.to-fitting.to > 1; step++ {
+		width := tooFar.to - fitting.to
+		more := width * (s.Limit - slack/2 - fitting.size) / (tooFar.size - fitting.size)
+		if step%3 == 0 {
+			more = width / 2
+		}
+		if t := s.try(from, fitting.to+max(more, 1)); s.holds(t.size) {
+			fitting = t
+		} else {
+			tooFar = t
 		}
 	}
-	return part, s.fits(part) && (s.MaxTables == 0 || tables <= s.MaxTables)
+	// The slack must not cost a block its end.
+	if first := s.doc.leavesIn(from, tooFar.to); len(first) > 0 && fitting.to < first[0].end && first[0].end < tooFar.to {
+		if t := s.try(from, first[0].end); s.holds(t.size) {
+			return t
+		}
+	}
+	return fitting
 }
 
 func (s splitter) runeStart(i int) int {
@@ -137,6 +155,5 @@ func (s splitter) fitsAlone(l leaf) bool {
 	if s.Limit > 0 && l.end-l.start > s.Limit*utf8.UTFMax {
 		return false
 	}
-	_, ok := s.part(l.start, l.end+1)
-	return ok
+	return s.holds(s.try(l.start, l.end+1).size)
 }

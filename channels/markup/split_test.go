@@ -41,6 +41,13 @@ func TestF1CodeIsKeptWholeOrReopened(t *testing.T) {
 	wantParts(t, f, "```go\nfirst()\nsecond()\n\tthird()\n```", "<pre in='go'>first()\nsecond()</pre>", "<pre in='go'>\tthird()</pre>")
 }
 
+func TestF1ABlockThatJustFitsIsNotCut(t *testing.T) {
+	for words := 780; words < 800; words++ {
+		block := strings.Repeat("word ", words) + "end"
+		wantParts(t, markup.Format{Dialect: &chat, Limit: 4000}, block+"\n\n"+block, block, block)
+	}
+}
+
 func TestF4GraphemesStayWhole(t *testing.T) {
 	for _, grapheme := range []string{"😀", "👩‍👩‍👧‍👦", "🇳🇴", "e\u0301"} {
 		f := markup.Format{Dialect: &chat, Limit: 3*markup.UTF16Len(grapheme) - 1, Size: plainSize}
