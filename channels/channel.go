@@ -30,6 +30,7 @@ type Channel interface {
 type Sink interface {
 	// Store makes events durable, in order, all or none. It blocks while the
 	// journal is behind. Repeats are ignored, so delivering twice is safe.
+	// To store no events costs nothing.
 	Store(ctx context.Context, events ...Event) error
 	// Cursors returns the values of this channel's stored Cursor events, by name.
 	Cursors(ctx context.Context) (map[string]string, error)

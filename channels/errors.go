@@ -1,6 +1,7 @@
 package channels
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -23,6 +24,30 @@ type RateLimit struct {
 }
 
 func (e *RateLimit) Error() string { return fmt.Sprintf("rate limited for %s", e.Wait) }
+
+// Patiently repeats a call for as long as it gives a RateLimit whose wait ends
+// before ctx's deadline.
+func Patiently(ctx context.Context, call func() error) error {
+	const leastWait = 100 * time.Millisecond
+	for {
+		err := call()
+		limit, limited := errors.AsType[*RateLimit](err)
+		if deadline, ok := ctx.Deadline(); !limited || ok && time.Until(deadline) < limit.Wait {
+			return err
+		}
+		select {
+		case <-time.After(max(limit.Wait, leastWait)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Lasting reports whether err would come again if the call were repeated.
+func Lasting(err error) bool {
+	_, problem := errors.AsType[Problem](err)
+	return problem || errors.Is(err, ErrRefused)
+}
 
 // A State is how a channel is doing.
 type State string

@@ -31,6 +31,9 @@ var _ channels.Sink = sink{}
 // Store implements channels.Sink. It waits out a full disk or an absent
 // database, so that nothing is acknowledged meanwhile.
 func (s sink) Store(ctx context.Context, events ...channels.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
 	submissions := make([]Submission, len(events))
 	heard := false
 	for i, event := range events {

@@ -60,7 +60,7 @@ func (s *Sink) Fail(err error) {
 func (s *Sink) Store(_ context.Context, events ...channels.Event) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.failure != nil {
+	if s.failure != nil && len(events) > 0 {
 		s.refused++
 		return s.failure
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,8 +43,7 @@ type api struct {
 }
 
 func newAPI(base, token string) *api {
-	a := &api{base: base + "/v" + discordgo.APIVersion, token: token, transport: http.DefaultTransport.(*http.Transport).Clone()}
-	a.transport.MaxIdleConnsPerHost = 32
+	a := &api{base: base + "/v" + discordgo.APIVersion, token: token, transport: channels.NewTransport()}
 	a.session = newSession(token, roundTripper(a.roundTrip))
 	return a
 }
@@ -141,7 +139,7 @@ func (a *api) do(ctx context.Context, method, path string, body, result any) err
 	}
 	data, err := a.session.RequestWithLockedBucket(method, a.base+path, payload.contentType, payload.data, bucket, 0, discordgo.WithContext(ctx))
 	if err != nil || result == nil {
-		return withoutURL(err)
+		return channels.WithoutURL(err)
 	}
 	return decode(data, result)
 }
@@ -160,28 +158,12 @@ func (a *api) bucket(method, path string) *discordgo.Bucket {
 	return a.session.Ratelimiter.GetBucket(method + strings.Join(parts, "/"))
 }
 
-// withoutURL drops from a request's error its URL, which may hold a token or a signature.
-func withoutURL(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return err
-}
-
-// get reads a resource, sitting out a few short rate limits.
+// get reads a resource, sitting out short rate limits.
 func get[T any](ctx context.Context, a *api, format string, args ...any) (result T, err error) {
-	for attempt := 1; ; attempt++ {
-		err = a.do(ctx, http.MethodGet, fmt.Sprintf(format, args...), nil, &result)
-		limit, ok := errors.AsType[*channels.RateLimit](err)
-		if !ok || limit.Wait > 5*time.Second || attempt == 4 {
-			return result, err
-		}
-		select {
-		case <-time.After(limit.Wait):
-		case <-ctx.Done():
-			return result, ctx.Err()
-		}
-	}
+	waiting, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	err = channels.Patiently(waiting, func() error { return a.do(ctx, http.MethodGet, fmt.Sprintf(format, args...), nil, &result) })
+	return result, err
 }
 
 // me is the bot's own id.

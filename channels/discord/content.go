@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"vikingbot/channels/markup"
 	"vikingbot/identity"
 	"vikingbot/internal/lazy"
 )
@@ -14,7 +15,7 @@ import (
 // content is what a message says, and how its own words name the bot, if they
 // do. g is nil in a DM.
 func (m *message) content(g *guild, self id) (content identity.Content, mention string) {
-	own, quoted := splitQuotes(m.Content)
+	own, quoted := markup.SplitQuotes(m.Content, "> ", ">>> ")
 	// A person's embeds are previews of their links, and not their words.
 	content.Text, mention = m.resolve(m.words(own, m.Author.Bot || m.Webhook != 0), g, self)
 	for _, quote := range quoted {
@@ -72,36 +73,6 @@ func appendComponents(lines []string, components []component) []string {
 		lines = appendComponents(append(lines, c.Content), c.Children)
 	}
 	return lines
-}
-
-// splitQuotes takes the block quotes out of text.
-func splitQuotes(text string) (own string, quotes []string) {
-	if !strings.Contains(text, "> ") {
-		return text, nil
-	}
-	var kept strings.Builder
-	var fenced, quoting, toEnd bool
-	for line := range strings.Lines(text) {
-		quoted, ok := line, toEnd
-		if !toEnd && !fenced {
-			if quoted, toEnd = strings.CutPrefix(line, ">>> "); toEnd {
-				ok = true
-			} else {
-				quoted, ok = strings.CutPrefix(line, "> ")
-			}
-		}
-		switch {
-		case ok && quoting:
-			quotes[len(quotes)-1] += quoted
-		case ok:
-			quotes = append(quotes, quoted)
-		default:
-			kept.WriteString(line)
-			fenced = fenced != (strings.Count(line, "```")%2 == 1)
-		}
-		quoting = ok
-	}
-	return kept.String(), quotes
 }
 
 // tag matches code, which stays as typed, or else a mention, a command, a

@@ -24,8 +24,9 @@ var format = markup.Format{
 		CodeBlock: func(language, code string) string {
 			return "```" + language + "\n" + breakRuns(code, "```") + "\n```"
 		},
-		Quote:  markup.Prefix("> "),
-		Bullet: "- ",
+		Quote:        markup.Prefix("> "),
+		Bullet:       "- ",
+		WebLinksOnly: true,
 	},
 }
 
@@ -58,15 +59,8 @@ func breakRuns(code, fence string) string {
 	return code
 }
 
-// link writes mail addresses out, since only web links can have a label.
 func link(label, url string) string {
-	address, mail := strings.CutPrefix(url, "mailto:")
-	switch {
-	case mail && (label == "" || label == escape(address)):
-		return escape(address)
-	case mail:
-		return label + " (" + escape(address) + ")"
-	case label == "":
+	if label == "" {
 		return "<" + url + ">"
 	}
 	return "[" + label + "](<" + url + ">)"

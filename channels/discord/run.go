@@ -142,11 +142,9 @@ func (l *listener) emit(events ...channels.Event) { l.batch = append(l.batch, ev
 // flush stores the batch, with the cursors that it moves.
 func (l *listener) flush(ctx context.Context) error {
 	batch := append(l.batch, l.advance()...)
-	if l.batch = nil; len(batch) == 0 {
-		return nil
-	}
+	l.batch = nil
 	if err := l.sink.Store(ctx, batch...); err != nil {
-		return fmt.Errorf("store events: %w", err)
+		return err
 	}
 	for _, c := range l.commands {
 		close(c.stored)

@@ -224,17 +224,5 @@ func (c *Channel) Fetch(ctx context.Context, ref string) (io.ReadCloser, error) 
 	if i < 0 {
 		return nil, errors.New("the attachment has been removed")
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, files[i].URL, nil)
-	if err != nil {
-		return nil, withoutURL(err)
-	}
-	response, err := (&http.Client{Transport: c.api.transport}).Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("download an attachment: %w", withoutURL(err))
-	}
-	if response.StatusCode != http.StatusOK {
-		response.Body.Close()
-		return nil, fmt.Errorf("download an attachment: %s", response.Status)
-	}
-	return response.Body, nil
+	return channels.Download(ctx, &http.Client{Transport: c.api.transport}, files[i].URL)
 }

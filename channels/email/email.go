@@ -7,7 +7,6 @@ package email
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"net/mail"
 	"strings"
@@ -120,11 +119,6 @@ var errNoConsent = misconfigured("the mailbox may not be used yet", "set consent
 
 func misconfigured(what, fix string) channels.Problem {
 	return channels.Problem{State: channels.Misconfigured, What: what, Fix: fix}
-}
-
-func isProblem(err error) bool {
-	_, ok := errors.AsType[channels.Problem](err)
-	return ok
 }
 
 // lower folds only ASCII letters. Unicode's folding would turn the Kelvin sign

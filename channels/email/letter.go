@@ -157,17 +157,15 @@ func (c *Channel) isSelf(a *mail.Address) bool {
 	return is(c.self.Address) || is(c.settings.IMAPUsername) || slices.ContainsFunc(c.settings.OtherAddresses, is)
 }
 
-var (
-	// addressParser keeps a name in an unknown charset as it is.
-	addressParser = netmail.AddressParser{WordDecoder: &mime.WordDecoder{
-		CharsetReader: func(label string, text io.Reader) (io.Reader, error) {
-			if decoded, err := message.CharsetReader(label, text); err == nil {
-				return decoded, nil
-			}
-			return text, nil
-		},
-	}}
-)
+// addressParser keeps a name in an unknown charset as it is.
+var addressParser = netmail.AddressParser{WordDecoder: &mime.WordDecoder{
+	CharsetReader: func(label string, text io.Reader) (io.Reader, error) {
+		if decoded, err := message.CharsetReader(label, text); err == nil {
+			return decoded, nil
+		}
+		return text, nil
+	},
+}}
 
 // isPlain reports whether an address needs no quoting, in a header, an SMTP
 // command or a room's alias.

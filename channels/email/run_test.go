@@ -231,7 +231,7 @@ func TestF9DeadSocketIsNoticed(t *testing.T) {
 	})
 	r.Silence()
 	standin.Await(t, "Run to end", func() bool { return len(ended) > 0 })
-	if err := <-ended; err == nil || isProblem(err) {
+	if err := <-ended; err == nil || channels.Lasting(err) {
 		t.Errorf("Run returned %v", err)
 	}
 }
@@ -324,18 +324,4 @@ func TestF8EachFaultIsNamedWithItsSetting(t *testing.T) {
 	if len(server.Sent()) > 0 {
 		t.Error("a check sent mail")
 	}
-}
-
-// BenchmarkAbsorb reads a backlog. The time includes the server's.
-func BenchmarkAbsorb(b *testing.B) {
-	r := newRig(b, emailtest.Start(b))
-	r.connect()()
-	maya := r.Person("Maya")
-	room := r.Group("Plans", true, maya, r.Person("Chris"))
-	for range b.N {
-		r.Say(standin.Speech{Room: room, From: maya, Text: "The demo has moved to Friday."})
-	}
-	b.ResetTimer()
-	r.connect()
-	r.heard()
 }

@@ -107,7 +107,7 @@ func (s server) explain(err error) error {
 	case notTLS:
 		return misconfigured(fmt.Sprintf("port %d of %s does not start with TLS", s.port, s.host),
 			"check "+s.protocol+"_port and "+s.protocol+"_use_ssl")
-	case isProblem(err):
+	case channels.Lasting(err):
 		return err
 	}
 	return fmt.Errorf("%s: %w", s.protocol, err)

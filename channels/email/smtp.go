@@ -136,7 +136,7 @@ func (c *Channel) address(client *smtp.Client, recipients []string) error {
 	var refusals []error
 	for _, recipient := range recipients {
 		err := c.smtpError(atRecipient, client.Rcpt(recipient, nil))
-		if errors.Is(err, channels.ErrRefused) || isProblem(err) {
+		if channels.Lasting(err) {
 			c.log.Warn("recipient refused", "address", recipient, "error", err)
 			refusals = append(refusals, err)
 		} else if err != nil {

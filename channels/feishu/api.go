@@ -3,7 +3,6 @@ package feishu
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"iter"
 	"net/http"
@@ -36,10 +35,7 @@ type api struct {
 }
 
 func newAPI(root, appID, secret string) *api {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = 32
-	transport.ResponseHeaderTimeout = 30 * time.Second
-	client := &http.Client{Transport: transport, Timeout: 5 * time.Minute}
+	client := &http.Client{Transport: channels.NewTransport(), Timeout: 5 * time.Minute}
 	return &api{client: client, config: &larkcore.Config{
 		BaseUrl:      strings.TrimRight(root, "/"),
 		AppId:        appID,
@@ -137,19 +133,9 @@ func (a *api) tokenOtherThan(ctx context.Context, revoked string) (string, error
 
 // get reads one resource. It waits out a rate limit if ctx leaves time for that.
 func get[T any](ctx context.Context, a *api, path string, query url.Values) (T, error) {
-	for {
-		var answer data[T]
-		err := a.call(ctx, request{method: http.MethodGet, path: path, query: query}, &answer)
-		limit, limited := errors.AsType[*channels.RateLimit](err)
-		if deadline, ok := ctx.Deadline(); !limited || ok && time.Until(deadline) < limit.Wait {
-			return answer.Data, err
-		}
-		select {
-		case <-time.After(limit.Wait):
-		case <-ctx.Done():
-			return answer.Data, ctx.Err()
-		}
-	}
+	var answer data[T]
+	err := channels.Patiently(ctx, func() error { return a.call(ctx, request{method: http.MethodGet, path: path, query: query}, &answer) })
+	return answer.Data, err
 }
 
 type page[T any] struct {

@@ -105,7 +105,4 @@ func hasCode(err error, codes ...int) bool {
 }
 
 // passing reports whether err is a failure that trying again may mend.
-func passing(err error) bool {
-	_, isProblem := errors.AsType[channels.Problem](err)
-	return err != nil && !isProblem && !errors.Is(err, channels.ErrRefused)
-}
+func passing(err error) bool { return err != nil && !channels.Lasting(err) }

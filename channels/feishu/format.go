@@ -20,21 +20,22 @@ var format = markup.Format{
 	Size:      func(p markup.Part) int { return max(markup.JSONLen(encode(p.Text)), markup.JSONLen(encode(p.Plain))) },
 	MaxTables: 3,
 	Dialect: &markup.Dialect{
-		Escape:      escape,
-		Bold:        emphasis("**"),
-		Italic:      emphasis("*"),
-		Strike:      emphasis("~~"),
-		Code:        codeSpan,
-		Link:        hyperlink,
-		Heading:     func(level int, text string) string { return strings.Repeat("#", min(level+2, 6)) + " " + text },
-		CodeBlock:   fenced,
-		Quote:       markup.Prefix("> "),
-		List:        bulleted,
-		Table:       table,
-		LineBreak:   "  \n",
-		Rule:        "<hr>",
-		Pings:       pings,
-		PingsInCode: true,
+		Escape:       escape,
+		Bold:         emphasis("**"),
+		Italic:       emphasis("*"),
+		Strike:       emphasis("~~"),
+		Code:         codeSpan,
+		Link:         hyperlink,
+		Heading:      func(level int, text string) string { return strings.Repeat("#", min(level+2, 6)) + " " + text },
+		CodeBlock:    fenced,
+		Quote:        markup.Prefix("> "),
+		List:         bulleted,
+		Table:        table,
+		LineBreak:    "  \n",
+		Rule:         "<hr>",
+		Pings:        pings,
+		PingsInCode:  true,
+		WebLinksOnly: true,
 	},
 }
 
@@ -130,14 +131,7 @@ func fenced(language, code string) string {
 	return fence + language + "\n" + code + "\n" + fence
 }
 
-// hyperlink writes a mail address as text, since a card links only to the web.
 func hyperlink(label, url string) string {
-	if scheme, address, _ := strings.Cut(url, ":"); strings.EqualFold(scheme, "mailto") {
-		if address = escape(address); label != "" && label != address {
-			return label + " (" + address + ")"
-		}
-		return address
-	}
 	url, label = strings.ReplaceAll(strings.ReplaceAll(url, "(", "%28"), ")", "%29"), cmp.Or(label, escape(url))
 	return "[" + label + "](" + url + ")"
 }

@@ -218,13 +218,10 @@ func (s *session) deliver(ctx context.Context, r *room, batch []*delivery) error
 
 // store refuses once ctx has ended, since look-ups for events may have been cut short.
 func (s *session) store(ctx context.Context, events ...channels.Event) error {
-	if ctx.Err() != nil || len(events) == 0 {
-		return ctx.Err()
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	if err := s.sink.Store(ctx, events...); err != nil {
-		return fmt.Errorf("store events: %w", err)
-	}
-	return nil
+	return s.sink.Store(ctx, events...)
 }
 
 // keepUp describes the stored groups, fills the gaps, and then does so again wherever that is due.

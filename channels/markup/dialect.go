@@ -21,7 +21,7 @@ type Dialect struct {
 	// <>"`|\. markup is empty when the URL is its own label. If Link is nil, the
 	// URL follows the label in brackets.
 	Link func(markup, url string) string
-	// WebLinksOnly writes mailto links as if Link were nil.
+	// WebLinksOnly writes a mailto link as its label and the bare address.
 	WebLinksOnly bool
 
 	// Paragraph gets lines joined by LineBreak.

@@ -78,6 +78,8 @@ func (d *Dialect) wrapped(l line, from, to int, open, next style) string {
 		return d.Link(inner, url)
 	case spells(label, url):
 		return inner
+	case d.WebLinksOnly:
+		url = url[len("mailto:"):]
 	}
 	return inner + apply(d.Escape, " ("+d.mute(url, 0, len(url))+")")
 }

@@ -22,7 +22,7 @@ func (s *session) backfill(ctx context.Context, venues []venue, gap int64) []ven
 		if err != nil && ctx.Err() == nil {
 			s.log.Warn("missed messages could not be fetched from Slack", "room", v.id, "error", err)
 		}
-		return err == nil || lasting(err)
+		return err == nil || channels.Lasting(err)
 	})
 }
 
@@ -73,7 +73,7 @@ func (s *session) missed(ctx context.Context, v venue, gap time.Time) ([]*slack.
 	}
 	read := func(thread string, take func(slack.Msg)) error {
 		h := history{room: v.id, thread: thread, oldest: horizon}
-		return patiently(ctx, func() error { return h.read(ctx, s.api, take) })
+		return channels.Patiently(ctx, func() error { return h.read(ctx, s.api, take) })
 	}
 	err := read("", func(m slack.Msg) {
 		take(m)
@@ -121,5 +121,5 @@ func (s *session) storeMissed(ctx context.Context, v venue, since string, missed
 			}
 		}
 	}
-	return s.store(ctx, events...)
+	return s.sink.Store(ctx, events...)
 }

@@ -48,6 +48,7 @@ var _ interface {
 	channels.Typist
 	channels.Drafter
 	channels.Roster
+	channels.Registrar
 	channels.Fetcher
 	channels.Uploader
 	channels.Checker
@@ -63,16 +64,7 @@ func New(settings configs.Slack, log *slog.Logger) (*Channel, error) {
 	if !strings.HasPrefix(appToken, "xapp-") {
 		return nil, badAppToken("does not begin with xapp-")
 	}
-	client := &http.Client{
-		Timeout: 5 * time.Minute,
-		Transport: &http.Transport{
-			Proxy:                 http.ProxyFromEnvironment,
-			TLSHandshakeTimeout:   10 * time.Second,
-			ResponseHeaderTimeout: 30 * time.Second,
-			IdleConnTimeout:       90 * time.Second,
-			MaxIdleConnsPerHost:   32,
-		},
-	}
+	client := &http.Client{Transport: channels.NewTransport(), Timeout: 5 * time.Minute}
 	root := strings.TrimRight(cmp.Or(settings.APIBase, slack.APIURL), "/") + "/"
 	return &Channel{
 		api:      slack.New(botToken, slack.OptionAppLevelToken(appToken), slack.OptionAPIURL(root), slack.OptionHTTPClient(client)),

@@ -10,12 +10,13 @@ import (
 
 	"github.com/slack-go/slack"
 
+	"vikingbot/channels/markup"
 	"vikingbot/identity"
 )
 
 // content is what a message says, and how that names the bot if it does.
 func (d *directory) content(ctx context.Context, m *slack.Msg) (content identity.Content, mention string) {
-	own, quoted := splitQuotes(m.Text)
+	own, quoted := markup.SplitQuotes(m.Text, "&gt; ", "")
 	content.Text, mention = d.plain(ctx, own)
 	quote := func(author, text string) {
 		if text, _ = d.plain(ctx, text); text != "" {
@@ -63,33 +64,6 @@ func (d *directory) appendFiles(ctx context.Context, to []identity.File, files [
 		}
 	}
 	return to
-}
-
-// splitQuotes parts a message's block quotes from the speaker's own lines.
-func splitQuotes(text string) (own string, quotes []string) {
-	const mark = "&gt; "
-	if !strings.Contains(text, mark) {
-		return text, nil
-	}
-	var kept, quote strings.Builder
-	flush := func() {
-		if quote.Len() > 0 {
-			quotes = append(quotes, strings.TrimSpace(quote.String()))
-			quote.Reset()
-		}
-	}
-	inCode := false
-	for line := range strings.Lines(text) {
-		if rest, ok := strings.CutPrefix(line, mark); ok && !inCode {
-			quote.WriteString(rest)
-			continue
-		}
-		flush()
-		kept.WriteString(line)
-		inCode = inCode != (strings.Count(line, "```")%2 == 1)
-	}
-	flush()
-	return strings.TrimSpace(kept.String()), quotes
 }
 
 var unescaper = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&")

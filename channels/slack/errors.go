@@ -2,11 +2,9 @@ package slack
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/slack-go/slack"
@@ -27,15 +25,13 @@ func explain(step string, err error) error {
 		return nil
 	}
 	if limit, ok := errors.AsType[*slack.RateLimitedError](err); ok {
-		err = &channels.RateLimit{Wait: limit.RetryAfter}
+		err = &channels.RateLimit{Wait: max(limit.RetryAfter, time.Second)}
 	} else if status, ok := errors.AsType[slack.StatusCodeError](err); ok && status.Code == http.StatusTooManyRequests {
 		err = &channels.RateLimit{Wait: time.Minute}
 	} else if response, ok := errors.AsType[slack.SlackErrorResponse](err); ok {
 		err = explainCode(response)
-	} else if request, ok := errors.AsType[*url.Error](err); ok {
-		err = request.Err // A file's URL can be a credential.
 	}
-	return fmt.Errorf("%s: %w", step, err)
+	return fmt.Errorf("%s: %w", step, channels.WithoutURL(err))
 }
 
 func explainCode(response slack.SlackErrorResponse) error {
@@ -59,27 +55,5 @@ func explainCode(response slack.SlackErrorResponse) error {
 		return errors.New(code)
 	default:
 		return refusal(code)
-	}
-}
-
-// lasting reports whether err would come again if the call were repeated.
-func lasting(err error) bool {
-	_, problem := errors.AsType[channels.Problem](err)
-	return problem || errors.Is(err, channels.ErrRefused)
-}
-
-// patiently repeats a call for as long as Slack asks it to wait.
-func patiently(ctx context.Context, call func() error) error {
-	for {
-		err := call()
-		limit, ok := errors.AsType[*channels.RateLimit](err)
-		if !ok {
-			return err
-		}
-		select {
-		case <-time.After(max(limit.Wait, time.Second)):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
 	}
 }

@@ -143,7 +143,7 @@ func (d *directory) speaker(ctx context.Context, m *slack.Msg) person {
 // just now, since a member would be turned away as a stranger.
 func (d *directory) said(ctx context.Context, room string, m *slack.Msg) (channels.Message, error) {
 	speaker := d.speaker(ctx, m)
-	if isDM(room) && speaker.err != nil && !lasting(speaker.err) {
+	if isDM(room) && speaker.err != nil && !channels.Lasting(speaker.err) {
 		return channels.Message{}, speaker.err
 	}
 	said := channels.Message{

@@ -70,7 +70,7 @@ func TestF6UploadsAndBroadcastsAreSpeechAndNoticesAreNot(t *testing.T) {
 	body := must[io.ReadCloser](t)(r.channel.Fetch(t.Context(), file.Ref))
 	defer body.Close()
 	equal(t, "content", string(must[[]byte](t)(io.ReadAll(body))), "ship it")
-	if _, err := r.channel.Fetch(t.Context(), "F404"); !lasting(err) {
+	if _, err := r.channel.Fetch(t.Context(), "F404"); !channels.Lasting(err) {
 		t.Errorf("fetching a deleted file: %v", err)
 	}
 

@@ -73,8 +73,6 @@ func (c *Channel) Readable(ctx context.Context, person identity.Alias, rooms []i
 	return readings, nil
 }
 
-var _ channels.Registrar = (*Channel)(nil)
-
 // Member implements channels.Registrar.
 func (c *Channel) Member(ctx context.Context, person identity.Alias) (bool, error) {
 	self, err := c.whoami(ctx)

@@ -83,25 +83,15 @@ func (s *session) openGap(ctx context.Context) (gap int64, err error) {
 	if s.heard == 0 {
 		now, _ := http.ParseTime(s.self.Header.Get("Date"))
 		s.heard = cmp.Or(now, time.Now()).Unix()
-		return 0, s.store(ctx, cursor(heardCursor, s.heard))
+		return 0, s.sink.Store(ctx, cursor(heardCursor, s.heard))
 	}
 	gap, _ = strconv.ParseInt(cursors[gapCursor], 10, 64)
 	gap = cmp.Or(gap, s.heard)
-	return gap, s.store(ctx, cursor(gapCursor, gap))
+	return gap, s.sink.Store(ctx, cursor(gapCursor, gap))
 }
 
 func cursor(name string, seconds int64) channels.Cursor {
 	return channels.Cursor{Name: name, Value: strconv.FormatInt(seconds, 10)}
-}
-
-func (s *session) store(ctx context.Context, events ...channels.Event) error {
-	if len(events) == 0 {
-		return nil
-	}
-	if err := s.sink.Store(ctx, events...); err != nil {
-		return fmt.Errorf("store events: %w", err)
-	}
-	return nil
 }
 
 // listen queues a socket's envelopes. Slack renews a socket every few hours,
@@ -187,7 +177,7 @@ func (s *session) storeBatch(ctx context.Context, batch []*envelope) error {
 	if heard >= s.heard+heardStep {
 		s.heard, events = heard, append(events, cursor(heardCursor, heard))
 	}
-	return s.store(ctx, events...)
+	return s.sink.Store(ctx, events...)
 }
 
 // interruption is why e calls for a new Run, which tests the tokens and
@@ -216,7 +206,7 @@ func (s *session) keepUp(ctx context.Context, gap int64, caughtUp chan<- struct{
 	for {
 		if gap != 0 {
 			if rooms = s.backfill(ctx, rooms, gap); len(rooms) == 0 {
-				gap, err = 0, s.store(ctx, channels.Cursor{Name: gapCursor})
+				gap, err = 0, s.sink.Store(ctx, channels.Cursor{Name: gapCursor})
 			}
 		}
 		if err != nil {

@@ -62,7 +62,7 @@ func (c *Channel) publish(ctx context.Context, post channels.Post) (ts string, e
 			return post.Draft, err
 		}
 		// The draft is gone, or too old to edit.
-		if err := c.Discard(ctx, post.To, post.Draft); err != nil && !lasting(err) {
+		if err := c.Discard(ctx, post.To, post.Draft); err != nil && !channels.Lasting(err) {
 			return "", err
 		}
 	}

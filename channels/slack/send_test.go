@@ -144,7 +144,7 @@ func TestResendingLooksFirst(t *testing.T) {
 		post := r.post(to, "because")
 		post.MaybeSent = time.Now()
 		r.Fail("chat.postMessage", slacktest.Lost)
-		if _, err := r.channel.Send(t.Context(), post); err == nil || lasting(err) {
+		if _, err := r.channel.Send(t.Context(), post); err == nil || channels.Lasting(err) {
 			t.Fatalf("a lost answer gave %v", err)
 		}
 		r.Fail("chat.postMessage", "")

@@ -77,7 +77,7 @@ func (c *Channel) Typing(ctx context.Context, to channels.Address, on bool) erro
 
 func (c *Channel) removeSign(ctx context.Context, item slack.ItemRef) error {
 	err := explain("remove a reaction", c.api.RemoveReactionContext(ctx, sign, item))
-	if err == nil || lasting(err) {
+	if err == nil || channels.Lasting(err) {
 		c.signs.removed(item)
 	}
 	if errors.Is(err, channels.ErrRefused) { // The sign or its message is gone.

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"vikingbot/channels"
+
 	"github.com/gorilla/websocket"
 	"github.com/slack-go/slack"
 )
@@ -48,7 +50,7 @@ type envelope struct {
 
 func (c *Channel) socketURL(ctx context.Context) (string, error) {
 	_, url, err := c.api.StartSocketModeContext(ctx)
-	if response, ok := errors.AsType[slack.SlackErrorResponse](err); ok && lasting(explainCode(response)) {
+	if response, ok := errors.AsType[slack.SlackErrorResponse](err); ok && channels.Lasting(explainCode(response)) {
 		return "", badAppToken("was refused (" + response.Err + ")")
 	}
 	return url, explain("open a socket", err)

@@ -33,7 +33,7 @@ func (s *session) survey(ctx context.Context) ([]venue, error) {
 		s.log.Warn("people on Slack will be looked up one by one", "error", err)
 	}
 	var joined map[string]*slack.Channel
-	if err := patiently(ctx, func() (err error) {
+	if err := channels.Patiently(ctx, func() (err error) {
 		joined, err = s.conversations(ctx, s.self, s.self.UserID, "public_channel", "private_channel", "mpim", "im")
 		return err
 	}); err != nil {
@@ -52,7 +52,7 @@ func (s *session) survey(ctx context.Context) ([]venue, error) {
 		if room.Direct {
 			continue
 		}
-		if err := patiently(ctx, func() error { return s.redescribe(ctx, id, joined[id], began) }); err != nil {
+		if err := channels.Patiently(ctx, func() error { return s.redescribe(ctx, id, joined[id], began) }); err != nil {
 			return nil, err
 		}
 	}
@@ -65,7 +65,7 @@ func (s *session) survey(ctx context.Context) ([]venue, error) {
 // learnEveryone reads the workspace's list of users.
 func (s *session) learnEveryone(ctx context.Context) error {
 	for page := s.api.GetUsersPaginated(slack.GetUsersOptionLimit(pageSize)); ; {
-		err := patiently(ctx, func() (err error) {
+		err := channels.Patiently(ctx, func() (err error) {
 			page, err = page.Next(ctx)
 			return explain("list users", err)
 		})
@@ -100,7 +100,7 @@ func (s *session) redescribe(ctx context.Context, id string, info *slack.Channel
 		s.assess(looking, info)
 	}
 	g := s.groups[id]
-	if err := s.store(ctx, channels.RoomChange{Room: g.Room}); err != nil {
+	if err := s.sink.Store(ctx, channels.RoomChange{Room: g.Room}); err != nil {
 		return err
 	}
 	if limit, ok := errors.AsType[*channels.RateLimit](g.err); ok {
