@@ -40,18 +40,16 @@ func (c *peopleCommand) Run(ctx context.Context, g *globals) error {
 			OptedOut bool   `json:"opted_out"`
 		}
 		known, err := a.Journal.Acquaintances()
-		var entries []entry
-		var rows [][]any
-		for _, p := range known {
-			if strings.Contains(identity.FoldName(p.Name+p.Alias.String()), identity.FoldName(c.Name)) {
-				wish, wishErr := a.Journal.Wish(p.Alias)
-				person, personErr := a.Journal.Person(p.ID)
-				e := entry{p.Name, p.Alias.String(), len(person.Peers) - 1, wish.OptedOut}
-				entries, rows, err = append(entries, e), append(rows, []any{e.Name, e.ID, e.Linked, e.OptedOut}), errors.Join(err, wishErr, personErr)
-			}
-		}
 		if err != nil {
 			return err
+		}
+		var entries []entry
+		var rows [][]any
+		part := identity.FoldName(c.Name)
+		for _, p := range known {
+			if e := (entry{p.Name, p.Alias.String(), p.Linked, p.OptedOut}); part == "" || strings.Contains(identity.FoldName(e.Name+e.ID), part) {
+				entries, rows = append(entries, e), append(rows, []any{e.Name, e.ID, e.Linked, e.OptedOut})
+			}
 		}
 		return list(c.listing, entries, "Nobody is found.", "NAME\tID\tLINKED IDS\tOPTED OUT", rows)
 	})
@@ -66,16 +64,14 @@ type personArguments struct {
 // that nobody has yet is taken too.
 func (c personArguments) withPerson(ctx context.Context, g *globals, unseen bool, use func(*app.App, journal.Person) error) error {
 	return g.with(ctx, func(a *app.App) error {
-		known, err := a.Journal.Acquaintances()
-		if err != nil {
-			return err
-		}
 		var all journal.Person
 		var typed []identity.Alias
 		for _, id := range c.IDs {
 			alias, ok := identity.ParseAlias(strings.TrimSpace(id))
-			named := slices.DeleteFunc(slices.Clone(known), func(p journal.Acquaintance) bool { return !p.Is(alias) })
-			if !ok || len(named) == 0 && !unseen {
+			named, err := a.Journal.Named(alias)
+			if err != nil {
+				return err
+			} else if !ok || len(named) == 0 && !unseen {
 				return fmt.Errorf("nobody is known as %q; `vikingbot memory people` lists the IDs", id)
 			} else if len(named) == 0 {
 				fmt.Printf("Nobody is known as %q yet.\n", id)

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"vikingbot/cmd/vikingbot/app/apptest"
+	"vikingbot/configs"
+	"vikingbot/internal/standin/databasetest"
 )
 
 const twoRooms = `{"room":"a","speaker_id":"u1","speaker_name":"Maya","time":"2026-01-04T09:00:00Z","text":"the demo is zqfriday"}
@@ -45,4 +47,16 @@ func TestTheOperatorActsForAPerson(t *testing.T) {
 			s.holds(string(all), "keptlogin", "!zqfriday", "!zqloft", "!zqoptedout", "!Maya", "!Alex")
 		})
 	}
+}
+
+func TestPeopleAreListedWithTheirLinksAndWishes(t *testing.T) {
+	t.Parallel()
+	databasetest.Each(t, func(t *testing.T) {
+		s := newShell(t, apptest.WriteSettings(t, nil, nil))
+		s.pipe(configs.Morning, "import", "-")
+		s.run("memory", "optout", "import:alex")
+		s.run("memory", "link", "import:maya", "import.team:chris")
+		s.holds(s.run("memory", "people", "--json"), `:alex","linked_ids":0,"opted_out":true`, `:maya","linked_ids":1,"opted_out":false`)
+		s.holds(s.run("memory", "people", "CHR"), "Chris", "!Maya")
+	})
 }

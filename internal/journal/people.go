@@ -48,10 +48,30 @@ func scanAcquaintance(row database.Row) (a Acquaintance, err error) {
 	return a, err
 }
 
+const everyone = " FROM peer_aliases a JOIN peers p ON p.id = a.peer WHERE a.account = $1 AND a.realm NOT IN ('agent', 'deleted')"
+
+// Named lists those whom an alias names.
+func (r Reader) Named(alias identity.Alias) ([]Acquaintance, error) {
+	found, err := database.All(r.q, scanAcquaintance, "SELECT "+peerColumns+", a.realm, a.alias"+everyone+" AND a.alias = $2 ORDER BY p.id", r.account, alias.ID)
+	return slices.DeleteFunc(found, func(a Acquaintance) bool { return !a.Is(alias) }), err
+}
+
+// A Standing is an acquaintance, with how many others are linked to them.
+type Standing struct {
+	Acquaintance
+	Linked   int
+	OptedOut bool
+}
+
 // Acquaintances lists everyone who is known, by name.
-func (r Reader) Acquaintances() ([]Acquaintance, error) {
-	return database.All(r.q, scanAcquaintance, "SELECT "+peerColumns+`, a.realm, a.alias FROM peer_aliases a JOIN peers p ON p.id = a.peer
-		WHERE a.account = $1 AND a.realm NOT IN ('agent', 'deleted') ORDER BY p.folded, p.id`, r.account)
+func (r Reader) Acquaintances() ([]Standing, error) {
+	return database.All(r.q, func(row database.Row) (s Standing, err error) {
+		err = row.Scan(&s.ID, &s.Name, &s.Namesake, &s.Bot, &s.Alias.Realm, &s.Alias.ID, &s.Linked, &s.OptedOut)
+		return s, err
+	}, "SELECT "+peerColumns+`, a.realm, a.alias,
+		(SELECT COUNT(*) FROM links l JOIN links other ON other.person = l.person WHERE l.peer = p.id AND other.peer <> p.id),
+		EXISTS (SELECT 1 FROM wishes w WHERE w.account = $1 AND w.alias = a.alias AND w.opted_out
+			AND w.realm IN (a.realm, CASE WHEN a.realm LIKE $3 THEN $2 END))`+everyone+" ORDER BY p.folded, p.id", r.account, Imported, Imported+".%")
 }
 
 // RoomsOf lists the rooms in which any of peers has been seen, and their DMs.
