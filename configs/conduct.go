@@ -1,8 +1,6 @@
 package configs
 
-import (
-	"time"
-)
+import "time"
 
 // A Budget caps a day's tokens. Zero is no cap.
 type Budget struct {
@@ -34,7 +32,7 @@ type engageSection struct {
 }
 
 func (d *decoder) unasked(s engageSection, main Model) Unasked {
-	u := Unasked{Wait: time.Duration(s.Wait * float64(time.Second)), Cooldown: time.Duration(s.Cooldown * float64(time.Second)), PerHour: s.PerHour, Names: s.Names}
+	u := Unasked{Wait: seconds(s.Wait), Cooldown: seconds(s.Cooldown), PerHour: s.PerHour, Names: s.Names}
 	if s.Model != "" && len(main.Credentials) > 0 {
 		u.Judge = main.named(s.Model)
 	}

@@ -3,6 +3,7 @@ package configs
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"reflect"
 	"slices"
 	"strings"
@@ -178,7 +179,7 @@ func (d *decoder) tenants(bot *node) []tenant {
 }
 
 // named yields a section's entries, whose keys become the names of folders.
-func (d *decoder) named(n *node, path string) func(yield func(string, *node) bool) {
+func (d *decoder) named(n *node, path string) iter.Seq2[string, *node] {
 	return func(yield func(string, *node) bool) {
 		if n.isEmpty() {
 			return

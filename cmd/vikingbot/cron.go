@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"vikingbot/cmd/vikingbot/app"
-	"vikingbot/gateway"
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 	"vikingbot/runtime/schedule"
@@ -121,11 +120,7 @@ func (c *cronAddCommand) room(ctx context.Context, a *app.App) (identity.Room, e
 	if c.Room != "" {
 		return a.Room(c.Room)
 	}
-	session := identity.Alias{Realm: gateway.Sessions, ID: "cron"}
-	if err := a.Gateway.CreateRoom(ctx, session); err != nil {
-		return identity.Room{}, err
-	}
-	return a.Journal.Room(session)
+	return a.Session(ctx, "cron")
 }
 
 func noteStoppedGateway(ctx context.Context, a *app.App) error {

@@ -2,14 +2,14 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/cmd/vikingbot/eval"
+	"vikingbot/cmd/vikingbot/history"
+	"vikingbot/configs"
 )
 
 type evalCommand struct {
@@ -24,34 +24,30 @@ type evalFiles struct {
 	Questions string `arg:"" optional:"" help:"JSON Lines of {room, question, evidence, category}. Default: NAME.questions.jsonl beside NAME.messages.jsonl."`
 }
 
-// with opens a temporary installation that holds the set, for the length of use.
-func (f evalFiles) with(ctx context.Context, g *globals, use func(*app.App, *eval.Set) error) error {
-	config, err := g.load()
+// withApart opens a temporary installation for the length of use.
+func (g *globals) withApart(ctx context.Context, config *configs.Config, use func(*app.App) error) error {
+	return apart(config, func() error { return open(ctx, config, g.logger(slog.LevelWarn), use) })
+}
+
+// scores is the flag of the measures that give one report.
+type scores struct {
+	JSON bool `help:"Print the scores as JSON."`
+}
+
+func (s scores) print(report interface{ Table() string }, err error) error {
 	if err != nil {
 		return err
+	} else if s.JSON {
+		return printJSON(report)
 	}
-	set, err := eval.Load(f.Messages, f.Questions, config.Location)
-	if err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "vikingbot-eval")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	config.Apart(dir)
-	return open(ctx, config, g.logger(slog.LevelWarn), func(a *app.App) error {
-		if err := set.Import(ctx, a); err != nil {
-			return err
-		}
-		return use(a, set)
-	})
+	_, err = fmt.Print(printable(report.Table()))
+	return err
 }
 
 type evalRecallCommand struct {
 	Set    evalFiles `embed:""`
 	Budget int       `default:"4000" placeholder:"CHARS" help:"The most characters of a context, attribution included. Default: ${default}."`
-	JSON   bool      `help:"Print the scores as JSON."`
+	scores
 }
 
 func (c *evalRecallCommand) Validate() error {
@@ -62,15 +58,38 @@ func (c *evalRecallCommand) Validate() error {
 }
 
 func (c *evalRecallCommand) Run(ctx context.Context, g *globals) error {
-	return c.Set.with(ctx, g, func(a *app.App, set *eval.Set) error {
-		report, err := eval.Recall(ctx, a, set, c.Budget)
-		if err != nil {
+	config, err := g.load()
+	if err != nil {
+		return err
+	}
+	set, err := eval.Load(c.Set.Messages, c.Set.Questions, config.Location)
+	if err != nil {
+		return err
+	}
+	return g.withApart(ctx, config, func(a *app.App) error {
+		if err := history.StoreAll(ctx, a, set.Messages); err != nil {
 			return err
 		}
-		if c.JSON {
-			return json.NewEncoder(os.Stdout).Encode(report)
-		}
-		_, err = fmt.Print(printable(report.Table()))
-		return err
+		return c.print(eval.Recall(ctx, a, set, c.Budget))
 	})
+}
+
+type evalEngageCommand struct {
+	File string `arg:"" optional:"" help:"A JSON Lines history with labelled, reply_to and also_reply_to. Default: built-in, model-labelled cases of speaking unasked."`
+	scores
+}
+
+func (c *evalEngageCommand) Run(ctx context.Context, g *globals) error {
+	config, err := g.load()
+	if err != nil {
+		return err
+	}
+	if c.File == "" {
+		return g.withApart(ctx, config, func(a *app.App) error { return c.print(eval.Unasked(ctx, a)) })
+	}
+	log, err := readLog(c.File, config.Location)
+	if err != nil {
+		return err
+	}
+	return c.print(eval.Engage(log))
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -58,7 +57,7 @@ func (c *evalQACommand) Run(ctx context.Context, g *globals) error {
 	if len(report.Attempts) == 0 {
 		return err
 	} else if c.JSON {
-		return errors.Join(err, json.NewEncoder(os.Stdout).Encode(report))
+		return errors.Join(err, printJSON(report))
 	}
 	fmt.Print(printable(report.Table()))
 	return err

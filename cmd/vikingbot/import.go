@@ -86,10 +86,3 @@ func openInput(name string) (io.ReadCloser, error) {
 	}
 	return os.Open(name)
 }
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}

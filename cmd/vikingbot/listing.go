@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -37,8 +40,11 @@ func array[T any](records []T) []T {
 	return records
 }
 
-func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+func printJSON(value any) error { return writeJSON(os.Stdout, value) }
+
+// writeJSON writes one line.
+func writeJSON(out io.Writer, value any) error {
+	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
 }
@@ -47,7 +53,8 @@ func printTable(header string, rows [][]any) {
 	if len(rows) == 0 {
 		return
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	out := bufio.NewWriter(os.Stdout) // the table writes each cell and each gap apart
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "\n%s\n", header)
 	for _, row := range rows {
 		cells := make([]string, len(row))
@@ -56,7 +63,7 @@ func printTable(header string, rows [][]any) {
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	_ = table.Flush() // as with every print
+	_ = errors.Join(table.Flush(), out.Flush()) // as with every print
 }
 
 // printable keeps people's text from steering the terminal.
@@ -74,4 +81,11 @@ func ago(t time.Time) string {
 		return "never"
 	}
 	return humanize.Time(t)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }

@@ -149,3 +149,14 @@ func open(ctx context.Context, config *configs.Config, log *slog.Logger, use fun
 	}
 	return errors.Join(use(a), a.Close())
 }
+
+// apart moves config to a temporary data folder, for the length of use.
+func apart(config *configs.Config, use func() error) error {
+	dir, err := os.MkdirTemp("", "vikingbot")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	config.Apart(dir)
+	return use()
+}

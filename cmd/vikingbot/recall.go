@@ -59,8 +59,6 @@ func recallEach(ctx context.Context, a *app.App, name string, budget int) (err e
 	defer file.Close()
 	out := bufio.NewWriter(os.Stdout)
 	defer func() { err = errors.Join(err, out.Flush()) }()
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
 	for line, err := range history.Lines[history.Question](file) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
@@ -69,7 +67,7 @@ func recallEach(ctx context.Context, a *app.App, name string, budget int) (err e
 		if err != nil {
 			return fmt.Errorf("%s: line %d: %w", name, line.Number, err)
 		}
-		if err := encoder.Encode(struct {
+		if err := writeJSON(out, struct {
 			ID      json.RawMessage `json:"id"`
 			Context string          `json:"context"`
 		}{line.Value.ID, found.Text}); err != nil {

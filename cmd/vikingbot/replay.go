@@ -2,18 +2,15 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/cmd/vikingbot/eval"
 	"vikingbot/identity"
 	"vikingbot/runtime/engage"
@@ -67,13 +64,11 @@ func readLog(name string, zone *time.Location) (eval.Log, error) {
 }
 
 func replayLines(out io.Writer, log eval.Log, decisions []engage.Decision) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
 	for i, d := range decisions {
 		if d.Reason == engage.Own {
 			continue
 		}
-		if err := encoder.Encode(struct {
+		if err := writeJSON(out, struct {
 			ID     json.RawMessage `json:"id"`
 			Speak  bool            `json:"speak"`
 			Reason engage.Reason   `json:"reason"`
@@ -100,40 +95,4 @@ func replayTable(out io.Writer, log eval.Log, decisions []engage.Decision) {
 	}
 	fmt.Fprintf(out, "\nIt would speak to %s, ask a model about %d, look for evidence on %d and only observe %d.\n",
 		count(counts[engage.Speak], "message"), counts[engage.Unclear], counts[engage.Offer], counts[engage.Quiet])
-}
-
-type evalEngageCommand struct {
-	File string `arg:"" optional:"" help:"A JSON Lines history with labelled, reply_to and also_reply_to. Default: built-in, model-labelled cases of speaking unasked."`
-	JSON bool   `help:"Print the scores as JSON."`
-}
-
-func (c *evalEngageCommand) Run(ctx context.Context, g *globals) error {
-	config, err := g.load()
-	if err != nil {
-		return err
-	}
-	if c.File != "" {
-		log, err := readLog(c.File, config.Location)
-		if err != nil {
-			return err
-		}
-		return c.print(eval.Engage(log))
-	}
-	dir, err := os.MkdirTemp("", "vikingbot-eval")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	config.Apart(dir)
-	return open(ctx, config, g.logger(slog.LevelWarn), func(a *app.App) error { return c.print(eval.Unasked(ctx, a)) })
-}
-
-func (c *evalEngageCommand) print(report interface{ Table() string }, err error) error {
-	if err != nil {
-		return err
-	} else if c.JSON {
-		return json.NewEncoder(os.Stdout).Encode(report)
-	}
-	_, err = fmt.Print(report.Table())
-	return err
 }

@@ -118,13 +118,7 @@ func volunteers(ctx context.Context, a *app.App, talk, after []channels.Message)
 
 // holdsEvidence stores talk, and puts its last message to the real recall.
 func holdsEvidence(ctx context.Context, a *app.App, talk []channels.Message) (bool, error) {
-	if _, err := history.Store(ctx, a, func(yield func(channels.Message, error) bool) {
-		for _, m := range talk {
-			if !yield(m, nil) {
-				return
-			}
-		}
-	}); err != nil {
+	if err := history.StoreAll(ctx, a, talk); err != nil {
 		return false, err
 	}
 	room, err := a.Journal.Room(talk[0].Room.Alias)

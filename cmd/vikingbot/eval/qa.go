@@ -106,7 +106,7 @@ func QA(ctx context.Context, config configs.Config, quiz *Quiz, o QAOptions, log
 	var err error
 	for len(questions) > 0 && err == nil {
 		same := 1
-		for same < len(questions) && questions[same].room() == questions[0].room() {
+		for same < len(questions) && questions[same].RoomName() == questions[0].RoomName() {
 			same++
 		}
 		err = e.examine(ctx, questions[:same], &report)
@@ -129,8 +129,6 @@ func isolated(config configs.Config) configs.Config {
 	return config
 }
 
-func (q Question) room() string { return strings.TrimSpace(string(q.Room)) }
-
 // sample returns questions room by room. A larger sample of one seed holds a smaller.
 func sample(questions []Question, limit int, seed uint64) []Question {
 	questions = slices.Clone(questions)
@@ -138,13 +136,13 @@ func sample(questions []Question, limit int, seed uint64) []Question {
 		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(questions), func(i, j int) { questions[i], questions[j] = questions[j], questions[i] })
 		questions = questions[:limit]
 	}
-	slices.SortFunc(questions, func(a, b Question) int { return cmp.Or(cmp.Compare(a.room(), b.room()), a.Line-b.Line) })
+	slices.SortFunc(questions, func(a, b Question) int { return cmp.Or(cmp.Compare(a.RoomName(), b.RoomName()), a.Line-b.Line) })
 	return questions
 }
 
 // examine asks the questions of one room.
 func (e exam) examine(ctx context.Context, questions []Question, report *QAReport) error {
-	messages := slices.DeleteFunc(slices.Clone(e.Messages), func(m channels.Message) bool { return m.Room.Alias.ID != questions[0].room() })
+	messages := slices.DeleteFunc(slices.Clone(e.Messages), func(m channels.Message) bool { return m.Room.Alias.ID != questions[0].RoomName() })
 	dir, err := os.MkdirTemp("", "vikingbot-eval")
 	if err != nil {
 		return err
@@ -152,7 +150,7 @@ func (e exam) examine(ctx context.Context, questions []Question, report *QARepor
 	defer os.RemoveAll(dir)
 	past, err := e.prepare(ctx, dir, messages, report)
 	if err != nil {
-		return fmt.Errorf("room %q: %w", questions[0].room(), err)
+		return fmt.Errorf("room %q: %w", questions[0].RoomName(), err)
 	}
 	for _, q := range questions {
 		for _, lane := range e.Lanes {

@@ -46,7 +46,7 @@ func (e exam) open(ctx context.Context, dir string, use func(*app.App) error) er
 func (e exam) prepare(ctx context.Context, dir string, messages []channels.Message, report *QAReport) (past, error) {
 	p := past{room: messages[0].Room, dir: dir}
 	err := e.open(ctx, dir, func(a *app.App) error {
-		if err := (&Set{Messages: messages}).Import(ctx, a); err != nil {
+		if err := history.StoreAll(ctx, a, messages); err != nil {
 			return err
 		}
 		room, err := a.Journal.Room(p.room.Alias)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"vikingbot/cmd/vikingbot/eval"
+	"vikingbot/cmd/vikingbot/history"
 )
 
 const messages = `{"id":1,"room":"a","speaker_id":"maya","time":"2027-01-01T09:00:00Z","text":"The demo is on Friday.\nBring slides."}
@@ -16,6 +17,7 @@ const messages = `{"id":1,"room":"a","speaker_id":"maya","time":"2027-01-01T09:0
 {"id":3,"room":"a","speaker_id":"chris","time":"2027-01-02T09:00:00Z","text":"Northwind signed."}
 {"id":4,"room":"a","speaker_id":"maya","time":"2027-01-02T09:01:00Z","text":"Yeah."}
 {"id":5,"room":"b","speaker_id":"alex","time":"2027-01-02T09:00:00Z","text":"Northwind signed."}
+{"id":6,"room":"cafe\u0301","speaker_id":"alex","time":"2027-01-02T09:00:00Z","text":"Here."}
 `
 
 func load(t *testing.T, questions string) (*eval.Set, error) {
@@ -32,7 +34,7 @@ func TestRecallScoresWholeAndTellingEvidence(t *testing.T) {
 {"room":"a","question":"Who agreed?","evidence":[4],"category":"one"}`)
 	must(t, err)
 	a := open(t, t.TempDir())
-	must(t, set.Import(t.Context(), a))
+	must(t, history.StoreAll(t.Context(), a, set.Messages))
 	report, err := eval.Recall(t.Context(), a, set, 4000)
 	must(t, err)
 	chars := float64(len("## a, Fri 2027-01-01\n09:00 maya: The demo is on Friday.\n  Bring slides.\n09:01 chris: Yeah."))
@@ -46,6 +48,12 @@ func TestRecallScoresWholeAndTellingEvidence(t *testing.T) {
 	// Within this budget the first message is only an excerpt.
 	if report, err = eval.Recall(t.Context(), a, set, 47); err != nil || report.Recall != 0 {
 		t.Errorf("got %+v and %v", report, err)
+	}
+}
+
+func TestAQuestionFindsItsRoomHoweverItsAccentsAreEncoded(t *testing.T) {
+	if _, err := load(t, `{"room":"cafe\u0301","question":"Where?","evidence":[6]}`); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"vikingbot/channels"
-	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/cmd/vikingbot/history"
 )
 
@@ -79,7 +77,7 @@ func (s *Set) readQuestions(name string) error {
 		}
 		q := line.Value
 		q.Line = line.Number
-		if q.Telling, err = rooms[strings.TrimSpace(string(q.Room))].telling(q); err != nil {
+		if q.Telling, err = rooms[q.RoomName()].telling(q); err != nil {
 			return fmt.Errorf("%s: line %d: %w", name, line.Number, err)
 		}
 		s.Questions = append(s.Questions, q)
@@ -126,16 +124,4 @@ func (r *room) telling(q Question) (texts []string, err error) {
 		}
 	}
 	return texts, nil
-}
-
-// Import stores the set's history in a, as `vikingbot import` does.
-func (s *Set) Import(ctx context.Context, a *app.App) error {
-	_, err := history.Store(ctx, a, func(yield func(channels.Message, error) bool) {
-		for _, m := range s.Messages {
-			if !yield(m, nil) {
-				return
-			}
-		}
-	})
-	return err
 }

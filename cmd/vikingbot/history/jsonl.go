@@ -62,7 +62,7 @@ func records(r io.Reader, zone *time.Location) iter.Seq2[entry, error] {
 				yield(entry{}, err)
 				return
 			}
-			e := entry{line: line.Number}
+			e := entry{line: line.Number, room: m.Room.Alias.ID}
 			if line.Value.ID.trimmed() == "" {
 				sum := maphash.Comparable(seed, [2]string{m.Room.Alias.ID, string(m.Key)})
 				if copies[sum]++; copies[sum] > 1 {
@@ -116,6 +116,8 @@ var timeLayouts = []string{
 	"2006-1-2 15:4Z07:00", "2006-1-2 15:4:5", "2006-1-2 15:4", "2006-1-2", time.RFC1123Z,
 }
 
+var relax = strings.NewReplacer(" UTC", "Z", " GMT", "Z", "/", "-", "T", " ")
+
 // ParseTime reads RFC 3339, its usual relaxations, or Unix seconds or
 // milliseconds. A time without a zone is read in zone.
 func ParseTime(text string, zone *time.Location) (time.Time, error) {
@@ -130,7 +132,7 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 	} else if err == nil && number >= 1000*year1980 && number < 1000*year2100 {
 		return time.UnixMilli(int64(number)), nil
 	}
-	relaxed := strings.NewReplacer(" UTC", "Z", " GMT", "Z", "/", "-", "T", " ").Replace(strings.ToUpper(text))
+	relaxed := relax.Replace(strings.ToUpper(text))
 	for _, layout := range timeLayouts {
 		for _, spelling := range []string{relaxed, text} {
 			if at, err := time.ParseInLocation(layout, spelling, zone); err == nil {

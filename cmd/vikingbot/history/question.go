@@ -20,6 +20,9 @@ type Question struct {
 	AskedAt Scalar `json:"asked_at"`
 }
 
+// RoomName is spelt as an import stores it.
+func (q Question) RoomName() string { return q.Room.name() }
+
 // Recall is what a turn in the question's room would be given for it.
 func (q Question) Recall(ctx context.Context, a *app.App, budget int) (found runtime.Recalled, err error) {
 	asked := time.Now()
@@ -34,5 +37,5 @@ func (q Question) Recall(ctx context.Context, a *app.App, budget int) (found run
 	if err != nil {
 		return found, err
 	}
-	return a.Recall(ctx, q.Room.name(), q.Text, asked, budget)
+	return a.Recall(ctx, q.RoomName(), q.Text, asked, budget)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -33,8 +34,9 @@ type Tally struct {
 // An entry is a message or a deletion that was read.
 type entry struct {
 	event channels.Event
-	// line is set for JSON Lines, where people choose the ids.
+	// line and room are set for JSON Lines, where people choose the ids and may mix the rooms.
 	line int
+	room string
 	twin bool
 }
 
@@ -54,6 +56,18 @@ func Store(ctx context.Context, a *app.App, messages iter.Seq2[channels.Message,
 	s := newStoring(a)
 	err := s.run(ctx, entries(messages))
 	return s.Tally, err
+}
+
+// StoreAll is Store for messages at hand.
+func StoreAll(ctx context.Context, a *app.App, messages []channels.Message) error {
+	_, err := Store(ctx, a, func(yield func(channels.Message, error) bool) {
+		for _, m := range messages {
+			if !yield(m, nil) {
+				return
+			}
+		}
+	})
+	return err
 }
 
 // A storing is one import. The goroutine that reads owns LeftOut, and the one
@@ -107,6 +121,8 @@ func (s *storing) split(ctx context.Context, all iter.Seq2[entry, error], batche
 	var batch []entry
 	size := 0
 	send := func() error {
+		// A room's rows lie together, so in this order a commit writes each page once.
+		slices.SortStableFunc(batch, func(a, b entry) int { return strings.Compare(a.room, b.room) })
 		select {
 		case batches <- batch:
 			batch, size = nil, 0
@@ -144,6 +160,7 @@ func (s *storing) write(ctx context.Context, batch []entry) (err error) {
 	} else {
 		receipts, err = s.app.Gateway.Import(ctx, s.channel, submissions...)
 	}
+	rooms, speakers := memo(s.app.Journal.Room), memo(s.app.Journal.Peer)
 	for i := 0; i < len(receipts) && err == nil; i++ {
 		m, isMessage := batch[i].event.(channels.Message)
 		switch id := receipts[i].ID; {
@@ -152,7 +169,7 @@ func (s *storing) write(ctx context.Context, batch []entry) (err error) {
 				s.Twins++
 			}
 		case batch[i].line != 0:
-			err = s.compare(m, batch[i].line)
+			err = s.compare(m, batch[i].line, rooms, speakers)
 		case isMessage:
 			s.Repeats++
 		}
@@ -160,9 +177,26 @@ func (s *storing) write(ctx context.Context, batch []entry) (err error) {
 	return err
 }
 
+// A lookup finds a room or a peer.
+type lookup[T any] func(identity.Alias) (T, error)
+
+// memo asks find only once for what it has found.
+func memo[T any](find lookup[T]) lookup[T] {
+	found := map[identity.Alias]T{}
+	return func(alias identity.Alias) (value T, err error) {
+		value, ok := found[alias]
+		if !ok {
+			if value, err = find(alias); err == nil {
+				found[alias] = value
+			}
+		}
+		return value, err
+	}
+}
+
 // compare counts a line whose id is taken, as a repeat or as a clash.
-func (s *storing) compare(m channels.Message, line int) error {
-	room, err := s.app.Journal.Room(m.Room.Alias)
+func (s *storing) compare(m channels.Message, line int, rooms lookup[identity.Room], speakers lookup[identity.Peer]) error {
+	room, err := rooms(m.Room.Alias)
 	if err != nil {
 		return err
 	}
@@ -170,7 +204,7 @@ func (s *storing) compare(m channels.Message, line int) error {
 	if err != nil {
 		return err
 	}
-	speaker, err := s.app.Journal.Peer(m.From.Alias)
+	speaker, err := speakers(m.From.Alias)
 	if first.Kind == identity.Deleted || first.Speaker.ID == speaker.ID && first.Time.UnixMilli() == m.Time.UnixMilli() && first.Text == storable(m.Text) {
 		s.Repeats++
 	} else if s.clashes++; s.clash == nil {

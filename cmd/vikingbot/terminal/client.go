@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/tmaxmax/go-sse"
+
+	"vikingbot/gateway/access"
 )
 
 // stopPatience is how long an interrupted turn may take to stop.
@@ -79,9 +81,9 @@ func (c *chat) post(ctx context.Context, message string) (io.ReadCloser, error) 
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("X-VikingBot-Agent", c.Agent)
+	request.Header.Set(access.AgentHeader, c.Agent)
 	if c.Token != "" {
-		request.Header.Set("X-Gateway-Token", c.Token)
+		request.Header.Set(access.TokenHeader, c.Token)
 	}
 	response, err := direct.RoundTrip(request)
 	if err != nil {
