@@ -25,14 +25,14 @@ import (
 // ovWith runs the real `ov` with some ovcli.conf, and returns all that it prints.
 func (s shell) ovWith(settings apptest.Object, args ...string) string {
 	s.Helper()
-	home := newShell(s.T, "")
+	home := newShell(s.TB, "")
 	text, _ := json.Marshal(settings) // strings always encode
 	if err := os.Mkdir(filepath.Join(home.home, ".openviking"), 0o700); err != nil {
 		s.Fatal(err)
 	}
 	home.file(".openviking/ovcli.conf", string(text))
 	home.file(".openviking/ovcli.settings.conf", `{"language":"en"}`)
-	command := exec.CommandContext(s.Context(), standin.Program(s.T, "ov"), args...)
+	command := exec.CommandContext(s.Context(), standin.Program(s.TB, "ov"), args...)
 	command.Env = []string{"HOME=" + home.home, "NO_COLOR=1"}
 	out, _ := command.CombinedOutput() // it exits 0 on some failures too
 	return string(out)

@@ -27,13 +27,13 @@ func TestMain(m *testing.M) {
 
 // A shell runs the command as a user would, with a home folder of its own.
 type shell struct {
-	*testing.T
+	testing.TB
 	home string
 	// config is the settings file, if there is one.
 	config string
 }
 
-func newShell(t *testing.T, config string) shell { return shell{t, t.TempDir(), config} }
+func newShell(t testing.TB, config string) shell { return shell{t, t.TempDir(), config} }
 
 func (s shell) command(args ...string) *exec.Cmd {
 	command := exec.CommandContext(s.Context(), os.Args[0], args...)

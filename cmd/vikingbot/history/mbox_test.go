@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"vikingbot/cmd/vikingbot/app/apptest"
-	"vikingbot/cmd/vikingbot/history"
 	"vikingbot/identity"
 	"vikingbot/internal/standin/emailtest"
 )
@@ -86,11 +84,5 @@ func BenchmarkMbox(b *testing.B) {
 			"--b\nContent-Type: text/html; charset=\"UTF-8\"\n\n<div dir=\"ltr\">%[6]s</div><blockquote>%[7]s</blockquote>\n--b--\n\n",
 			emailtest.Address, i, i/5, vouched, strings.Repeat("0123456789abcdef", 20), fmt.Sprintf(words, i), strings.Repeat("> Where shall we go this year?\n", 8))
 	}
-	source := history.Source{Path: file(b, "mail.mbox", text.String())}
-	bot := apptest.Open(b, apptest.WriteSettings(b, nil, apptest.Object{"channels": []any{apptest.Channel(b, emailtest.Start(b), nil)}}))
-	b.ReportAllocs()
-	b.ResetTimer()
-	if tally, err := history.Import(b.Context(), bot.App, source); err != nil || tally.Stored != b.N {
-		b.Fatal(tally.LeftOut, err)
-	}
+	timeImport(b, emailtest.Start(b), file(b, "mail.mbox", text.String()))
 }
