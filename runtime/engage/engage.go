@@ -84,8 +84,8 @@ func Decide(recent []Heard, m Heard) Decision {
 
 func decide(x *exchange, m *Heard) Decision {
 	switch {
-	case m.called != "":
-		return Decision{Speak, m.called}
+	case m.called != uncalled:
+		return Decision{Speak, m.called.reason()}
 	case m.to != nobody:
 		return Decision{Quiet, ForAnother}
 	case m.is(aboutBot):

@@ -41,8 +41,7 @@ func HoldsEvidence(ctx context.Context, memory memoryclient.Memory, turn identit
 		if q.has(catchUp) && m.Speaker.ID == asked.Speaker.ID {
 			return false
 		}
-		said := split(nil, m.Body())
-		mark(said.words)
+		said := marked(nil, m.Body())
 		return said.bearsOn(&q, m.Speaker.Name)
 	}), nil
 }
@@ -60,8 +59,7 @@ func Statements(ctx context.Context, memory memoryclient.Memory, turn identity.T
 		}
 		before, stated = len(passed), nil
 		for _, m := range found.Messages {
-			said := split(nil, m.Body())
-			if mark(said.words); m.Kind == identity.Said && said.states() {
+			if said := marked(nil, m.Body()); m.Kind == identity.Said && said.states() {
 				stated = append(stated, m)
 			} else {
 				passed[m.ID] = true
@@ -81,8 +79,7 @@ func Remembered(ctx context.Context, library memoryclient.Library, turn identity
 	}
 	matches, err := library.Find(ctx, turn, question, evidenceMatches)
 	return slices.DeleteFunc(matches, func(m memoryclient.Match) bool {
-		held := split(nil, cmp.Or(m.Passage, m.Abstract+"\n"+m.Text))
-		mark(held.words)
+		held := marked(nil, cmp.Or(m.Passage, m.Abstract+"\n"+m.Text))
 		return m.Type.Lesson() || !held.bearsOn(&q, m.Peer.Name+" "+m.Name)
 	}), err
 }
@@ -113,7 +110,7 @@ func (t *text) states() bool {
 func (t *text) bearsOn(q *text, speaker string) bool {
 	_, topics, _ := t.summary()
 	numbered := slices.ContainsFunc(t.words, func(w word) bool {
-		return strings.ContainsFunc(w.text, unicode.IsDigit) || w.cues == 0 && amounts[w.text] > 0
+		return strings.ContainsFunc(w.text, unicode.IsDigit) || w.cues == 0 && amounts()[w.text] > 0
 	})
 	t.words = append(t.words, split(nil, speaker).words...)
 	t.stem()

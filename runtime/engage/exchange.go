@@ -42,7 +42,7 @@ func exchangeOf(recent []Heard, m *Heard) (x exchange) {
 		h := &recent[i]
 		if !h.beside(m) {
 			continue
-		} else if m.thread == "" && h.minutesTo(m) > lapse {
+		} else if m.thread == "" && h.lapsedBy(m) {
 			break
 		}
 		x.voices |= 1 << (uint64(h.speaker) % 64)
@@ -116,7 +116,7 @@ func (x *exchange) picksUp(m *Heard) bool {
 func Drifts(recent []Heard, m Heard) bool {
 	const longestRun, asks = 3, question | request | corrects | you
 	run := 0
-	for i := len(recent) - 1; i >= 0 && !m.is(asks) && recent[i].minutesTo(&m) <= lapse; i-- {
+	for i := len(recent) - 1; i >= 0 && !m.is(asks) && !recent[i].lapsedBy(&m); i-- {
 		h := &recent[i]
 		if answer := h.own && h.with == m.speaker; !h.beside(&m) || !answer && h.speaker != m.speaker {
 			continue

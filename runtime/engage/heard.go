@@ -1,7 +1,6 @@
 package engage
 
 import (
-	"slices"
 	"time"
 
 	"vikingbot/identity"
@@ -49,23 +48,40 @@ const (
 	stranger identity.PeerID = -2 // someone who has not spoken lately
 )
 
-// Heard is the immutable summary of a message. It holds none of the text.
+// A calling is how a message addresses the bot outright, if it does.
+type calling uint8
+
+const (
+	uncalled calling = iota
+	inPrivate
+	byMention
+	byReply
+	byName
+)
+
+func (c calling) reason() Reason { return [...]Reason{"", Direct, Mentioned, RepliedTo, Called}[c] }
+
+// Heard is the immutable summary of a message. It holds none of the text, and is
+// kept small: every active room has [Recent] of them.
 type Heard struct {
-	key     identity.MessageKey
-	thread  identity.ThreadID
-	name    name
+	key    identity.MessageKey
+	thread identity.ThreadID
+	// name is the speaker's, and nil for the bot's own.
+	name    *name
 	at      int64 // Unix seconds
 	speaker identity.PeerID
 	// to is whom the message addresses outright. with is that, or else whom its
 	// speaker was last talking with.
 	to, with identity.PeerID
-	// called is how it addresses the bot outright, if it does.
-	called Reason
-	cues   cue
-	// topics is what it is about, and asks its question words, times and numbers.
-	topics, asks sketch
-	quietFor     time.Duration
-	own, bot     bool
+	// topics is what it is about, and asks a digest of its question words, times and numbers.
+	topics   sketch
+	asks     uint64
+	quietFor time.Duration
+	cues     cue
+	called   calling
+	// initial is the first byte of the name, or zero.
+	initial  byte
+	own, bot bool
 }
 
 // Thread is where the message was said.
@@ -81,24 +97,21 @@ func Hear(self Self, recent []Heard, m Message) Heard {
 	h := Heard{key: m.Key, thread: m.Thread, at: m.Time.Unix(), speaker: m.Speaker.ID, own: m.Own, bot: m.Speaker.Bot}
 	if m.Own {
 		h.speaker, self = theBot, Self{}
-	} else {
-		h.name = nameOf(m.Speaker.Name)
+	} else if h.name = nameAmong(recent, m.Speaker); h.name.whole != "" {
+		h.initial = h.name.whole[0]
 	}
-	var buffer [32]word
+	var buffer [64]word
 	t := read(buffer[:0], m.Text)
 	called := t.findBot(self)
 	h.to = t.findOther(recent, h.speaker)
 	h.quietFor = t.findHush(m.Time)
-	h.cues, h.topics, h.asks = t.summary()
+	var asks sketch
+	h.cues, h.topics, asks = t.summary()
+	h.asks = asks.digest()
 
 	// In a thread, some platforms point every message at its first.
 	if m.ReplyTo != "" && m.ReplyTo != identity.MessageKey(m.Thread) {
-		h.to = stranger
-		if i := slices.IndexFunc(recent, func(r Heard) bool { return r.key == m.ReplyTo }); i >= 0 && recent[i].speaker == h.speaker {
-			h.to = recent[i].to
-		} else if i >= 0 {
-			h.to = recent[i].speaker
-		}
+		h.to = repliedTo(recent, m.ReplyTo, h.speaker)
 	}
 	if n := len(recent); n > 0 && h.bot && recent[n-1].own && recent[n-1].is(command) {
 		h.to = theBot // another bot is carrying out the command
@@ -108,15 +121,15 @@ func Hear(self Self, recent []Heard, m Message) Heard {
 		h.to = m.Answers
 	case m.Own:
 	case m.Direct:
-		h.called = Direct
+		h.called = inPrivate
 	case m.Mention:
-		h.called = Mentioned
+		h.called = byMention
 	case m.ToBot || h.to == theBot:
-		h.called = RepliedTo
+		h.called = byReply
 	case called || h.is(hush) && h.is(namesBot):
-		h.called = Called
+		h.called = byName
 	}
-	if h.called != "" {
+	if h.called != uncalled {
 		h.to = theBot
 	}
 	if h.with = h.to; h.to == nobody && !h.is(toRoom) {
@@ -127,7 +140,12 @@ func Hear(self Self, recent []Heard, m Message) Heard {
 
 // Keep appends h to recent, dropping what is no longer looked at. As with
 // append, the slice that was passed in still holds what it held.
-func Keep(recent []Heard, h Heard) []Heard { return latest(append(recent, h)) }
+func Keep(recent []Heard, h Heard) []Heard {
+	if len(recent) >= Recent && len(recent) == cap(recent) { // append would double it
+		recent = append(make([]Heard, 0, Recent*3/2-1), latest(recent)...)
+	}
+	return latest(append(recent, h))
+}
 
 func latest(recent []Heard) []Heard { return recent[max(len(recent)-Recent, 0):] }
 
@@ -141,12 +159,27 @@ func (h *Heard) beside(m *Heard) bool {
 // minutesTo is how long after h a later message came.
 func (h *Heard) minutesTo(later *Heard) float64 { return float64(max(later.at-h.at, 0)) / 60 }
 
+// lapsedBy reports whether an exchange that h ends is over by a later message.
+func (h *Heard) lapsedBy(later *Heard) bool { return later.at-h.at > lapse*60 }
+
+// repliedTo is whom a speaker addresses by replying to a message.
+func repliedTo(recent []Heard, key identity.MessageKey, speaker identity.PeerID) identity.PeerID {
+	for i := range recent {
+		if h := &recent[i]; h.key == key && h.speaker == speaker {
+			return h.to
+		} else if h.key == key {
+			return h.speaker
+		}
+	}
+	return stranger
+}
+
 // partner is whom m's speaker last addressed, or was last addressed by.
 func partner(recent []Heard, m *Heard) identity.PeerID {
-	for i := len(recent) - 1; i >= 0 && recent[i].minutesTo(m) <= lapse; i-- {
+	for i := len(recent) - 1; i >= 0 && !recent[i].lapsedBy(m); i-- {
 		switch h := &recent[i]; {
-		case !h.beside(m):
-		case h.speaker == m.speaker && h.to != nobody:
+		case h.to == nobody || !h.beside(m):
+		case h.speaker == m.speaker:
 			return h.to
 		case h.to == m.speaker:
 			return h.speaker

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -23,8 +24,8 @@ func (t *text) findHush(now time.Time) time.Duration {
 	}
 	var rest []string
 	for _, w := range t.words {
-		_, measures := units[w.text]
-		if _, counts := amounts[w.text]; w.at || w.cues&(hush|filler|padding|thanks|namesBot) != 0 && (w.cues&padding != 0 || !measures && !counts) {
+		measures := unit(w.text) > 0 || amounts()[w.text] > 0
+		if w.at || w.cues&(hush|filler|padding|thanks|namesBot) != 0 && (w.cues&padding != 0 || !measures) {
 			continue
 		}
 		rest = append(rest, w.text)
@@ -36,18 +37,29 @@ func (t *text) findHush(now time.Time) time.Duration {
 	return stated
 }
 
-var units = map[string]time.Duration{
-	"s": time.Second, "sec": time.Second, "second": time.Second, "秒": time.Second,
-	"m": time.Minute, "min": time.Minute, "minute": time.Minute, "分": time.Minute,
-	"h": time.Hour, "hr": time.Hour, "hour": time.Hour, "时": time.Hour,
-	"d": 24 * time.Hour, "day": 24 * time.Hour, "天": 24 * time.Hour,
-	"week": 7 * 24 * time.Hour, "周": 7 * 24 * time.Hour,
+// unit is the length of time that a word names, or zero.
+func unit(word string) time.Duration {
+	switch word {
+	case "s", "sec", "second", "秒":
+		return time.Second
+	case "m", "min", "minute", "分":
+		return time.Minute
+	case "h", "hr", "hour", "时":
+		return time.Hour
+	case "d", "day", "天":
+		return 24 * time.Hour
+	case "week", "周":
+		return 7 * 24 * time.Hour
+	}
+	return 0
 }
 
-var amounts = map[string]float64{
-	"one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "ten": 10, "fifteen": 15, "twenty": 20, "thirty": 30, "couple": 2, "few": 3, "half": 0.5,
-	"一": 1, "二": 2, "两": 2, "三": 3, "四": 4, "五": 5, "六": 6, "七": 7, "八": 8, "九": 9, "十": 10, "几": 3, "半": 0.5,
-}
+var amounts = sync.OnceValue(func() map[string]float64 {
+	return map[string]float64{
+		"one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "ten": 10, "fifteen": 15, "twenty": 20, "thirty": 30, "couple": 2, "few": 3, "half": 0.5,
+		"一": 1, "二": 2, "两": 2, "三": 3, "四": 4, "五": 5, "六": 6, "七": 7, "八": 8, "九": 9, "十": 10, "几": 3, "半": 0.5,
+	}
+})
 
 // span reads words that state a length of time from now, or nothing at all.
 func span(words []string, now time.Time) (total time.Duration, ok bool) {
@@ -62,22 +74,22 @@ func span(words []string, now time.Time) (total time.Duration, ok bool) {
 	}
 	amount := 0.0
 	for _, w := range words {
-		unit := strings.TrimLeft(w, "0123456789.")
-		if n, err := strconv.ParseFloat(strings.TrimSuffix(w, unit), 64); err == nil {
+		rest := strings.TrimLeft(w, "0123456789.")
+		if n, err := strconv.ParseFloat(strings.TrimSuffix(w, rest), 64); err == nil {
 			amount = n
 		}
-		length := max(units[unit], units[strings.TrimSuffix(unit, "s")])
-		switch n := amounts[unit]; {
+		length := max(unit(rest), unit(strings.TrimSuffix(rest, "s")))
+		switch n := amounts()[rest]; {
 		case length > 0:
 			if amount == 0 {
 				amount = 1
 			}
 			total, amount = min(total+time.Duration(min(amount*float64(length), float64(longestQuiet))), longestQuiet), 0
-		case unit == "十":
+		case rest == "十":
 			amount = max(amount, 1) * n
 		case n > 0:
 			amount += n
-		case !strings.Contains("  for the next a an of about 个 小 钟 内 ", " "+unit+" "):
+		case !strings.Contains("  for the next a an of about 个 小 钟 内 ", " "+rest+" "):
 			return 0, false
 		}
 	}

@@ -9,9 +9,20 @@ import (
 
 // A name is a display name's words run together, and its first word if a
 // person could be called by that alone.
-type name struct{ whole, first string }
+type name struct{ display, whole, first string }
 
-func nameOf(display string) (n name) {
+// nameAmong is nameOf for a speaker, which their recent messages may have already.
+func nameAmong(recent []Heard, speaker identity.Peer) *name {
+	for i := len(recent) - 1; i >= 0; i-- {
+		if h := &recent[i]; h.speaker == speaker.ID && h.name != nil && h.name.display == speaker.Name {
+			return h.name
+		}
+	}
+	return nameOf(speaker.Name)
+}
+
+func nameOf(display string) *name {
+	n := &name{display: display}
 	var buffer [8]word
 	words := split(buffer[:0], display[:min(len(display), headBytes)]).words
 	for _, w := range words {
@@ -40,6 +51,9 @@ func spells(words []word, name string) int {
 func (t *text) findBot(self Self) (called bool) {
 	for i := range t.words {
 		for _, name := range self.names {
+			if name[0] != t.words[i].text[0] {
+				continue
+			}
 			n := spells(t.words[i:], name)
 			if n == 0 {
 				if t.words[i].cues == 0 && strings.TrimSuffix(t.words[i].text, "s") == name { // a possessive
@@ -124,7 +138,7 @@ func (t *text) personAt(i int, recent []Heard, speaker identity.PeerID) (identit
 	w := t.words[i]
 	for j := len(recent) - 1; j >= 0; j-- {
 		h := &recent[j]
-		if h.name.whole == "" || h.name.whole[0] != w.text[0] || h.speaker == speaker {
+		if h.initial != w.text[0] || h.speaker == speaker {
 			continue
 		}
 		n := spells(t.words[i:], h.name.whole)

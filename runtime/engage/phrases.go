@@ -1,7 +1,7 @@
 package engage
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 	"sync"
 )
@@ -107,15 +107,27 @@ type phrase struct {
 	opens, closes, at bool
 }
 
+// An entry is the phrases that start with one word.
+type entry struct {
+	// always are the cues of those that are the word alone, wherever it stands.
+	always cue
+	others []phrase
+}
+
 // lexicon holds the phrases by their first word.
-var lexicon = sync.OnceValue(func() map[string][]phrase {
-	byFirst := map[string][]phrase{}
+var lexicon = sync.OnceValue(func() map[string]*entry {
+	byFirst := map[string]*entry{}
 	for _, group := range phrases {
-		for entry := range strings.SplitSeq(group.list, "|") {
-			entry = strings.TrimSpace(entry)
-			words := split(nil, entry).words
-			p := phrase{words, group.cue, entry[0] == '^', strings.HasSuffix(entry, "$"), words[0].at}
-			byFirst[words[0].text] = append(byFirst[words[0].text], p)
+		for written := range strings.SplitSeq(group.list, "|") {
+			written = strings.TrimSpace(written)
+			words := split(nil, written).words
+			e := cmp.Or(byFirst[words[0].text], &entry{})
+			byFirst[words[0].text] = e
+			if p := (phrase{words, group.cue, written[0] == '^', strings.HasSuffix(written, "$"), words[0].at}); len(words) > 1 || p.opens || p.closes || p.at {
+				e.others = append(e.others, p)
+			} else {
+				e.always |= p.cue
+			}
 		}
 	}
 	return byFirst
@@ -125,16 +137,29 @@ var lexicon = sync.OnceValue(func() map[string][]phrase {
 func mark(words []word) {
 	byFirst, opening := lexicon(), true
 	for i := range words {
-		for _, p := range byFirst[words[i].text] {
-			end := i + len(p.words)
-			if end > len(words) || p.opens && !opening || p.closes && !words[end-1].pause || p.at && !words[i].at ||
-				!slices.EqualFunc(p.words[1:], words[i+1:end], func(a, b word) bool { return a.text == b.text }) {
-				continue
-			}
-			for j := i; j < end; j++ {
-				words[j].cues |= p.cue
+		w := &words[i]
+		if e := byFirst[w.text]; e != nil {
+			w.cues |= e.always
+			for n := range e.others {
+				e.others[n].mark(words[i:], opening)
 			}
 		}
-		opening = words[i].pause || words[i].at || opening && words[i].cues&filler != 0
+		opening = w.pause || w.at || opening && w.cues&filler != 0
+	}
+}
+
+// mark gives the first of words its cue, if they are the phrase.
+func (p *phrase) mark(words []word, opening bool) {
+	end := len(p.words)
+	if end > len(words) || p.opens && !opening || p.closes && !words[end-1].pause || p.at && !words[0].at {
+		return
+	}
+	for i := 1; i < end; i++ {
+		if p.words[i].text != words[i].text {
+			return
+		}
+	}
+	for i := range end {
+		words[i].cues |= p.cue
 	}
 }

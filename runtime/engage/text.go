@@ -35,8 +35,7 @@ func read(buffer []word, message string) text {
 	if len(message) > headBytes+tailBytes {
 		message = message[:headBytes] + "\n" + message[len(message)-tailBytes:]
 	}
-	t := split(buffer, message)
-	mark(t.words)
+	t := marked(buffer, message)
 	if first := strings.TrimSpace(message); len(first) > 1 && first[0] == '!' && unicode.IsLetter(rune(first[1])) {
 		t.cues |= command
 	}
@@ -46,12 +45,42 @@ func read(buffer []word, message string) text {
 	return t
 }
 
-var apostrophes = strings.NewReplacer("'", "", "’", "")
+// marked is split, with each word's cues.
+func marked(buffer []word, message string) text {
+	t := split(buffer, message)
+	mark(t.words)
+	return t
+}
 
-func split(words []word, message string) (t text) {
-	if message = strings.ToLower(message); strings.ContainsAny(message, "'’") {
-		message = apostrophes.Replace(message)
+// fold is a text in lower case, without apostrophes.
+func fold(message string) string {
+	var buffer [headBytes + tailBytes + 1]byte
+	folded := buffer[:0]
+	for _, r := range message {
+		switch {
+		case r == '\'', r == '’':
+		case 'A' <= r && r <= 'Z':
+			folded = append(folded, byte(r)+'a'-'A')
+		case r < utf8.RuneSelf:
+			folded = append(folded, byte(r))
+		case commonHan(r):
+			folded = utf8.AppendRune(folded, r)
+		default:
+			folded = utf8.AppendRune(folded, unicode.ToLower(r))
+		}
 	}
+	if string(folded) == message {
+		return message
+	}
+	return string(folded)
+}
+
+// commonHan spares most Chinese characters a search of Unicode's tables.
+func commonHan(r rune) bool { return 0x4e00 <= r && r <= 0x9fff }
+
+// split appends a message's words to words, without marking them.
+func split(words []word, message string) (t text) {
+	message = fold(message)
 	start, at := -1, false
 	end := func(i int) {
 		if start >= 0 {
@@ -60,10 +89,13 @@ func split(words []word, message string) (t text) {
 	}
 	for i, r := range message {
 		switch {
-		case r >= 0x3400 && unicode.Is(unicode.Han, r):
+		case r == ' ':
+			end(i)
+			at = false
+		case commonHan(r) || r >= 0x3400 && unicode.Is(unicode.Han, r):
 			end(i)
 			words, at = append(words, word{text: message[i : i+utf8.RuneLen(r)], at: at, han: true}), false
-		case unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' && start >= 0 && i+1 < len(message) && unicode.IsDigit(rune(message[i+1])):
+		case 'a' <= r && r <= 'z' || unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' && start >= 0 && i+1 < len(message) && unicode.IsDigit(rune(message[i+1])):
 			if start < 0 {
 				start = i
 			}
@@ -76,7 +108,7 @@ func split(words []word, message string) (t text) {
 			if r == '？' || r == '?' && !tight {
 				t.cues |= question
 			}
-			if len(words) > 0 && r != ' ' && strings.ContainsRune(",:;.!?\n>|，：；。！？、～—…", r) && (r != '.' || !tight) {
+			if len(words) > 0 && strings.ContainsRune(",:;.!?\n>|，：；。！？、～—…", r) && (r != '.' || !tight) {
 				words[len(words)-1].pause = true
 			}
 		}
@@ -138,6 +170,14 @@ func (s *sketch) add(word string) {
 	hash.Write([]byte(word))
 	bit := uint8(hash.Sum32() >> 8)
 	s[bit/64] |= 1 << (bit % 64)
+}
+
+// digest is equal for equal sets, and hardly ever for others.
+func (s *sketch) digest() (sum uint64) {
+	for _, part := range s {
+		sum = bits.RotateLeft64((sum^part)*0x9e3779b97f4a7c15, 31)
+	}
+	return sum
 }
 
 func (s *sketch) len() int { return s.shared(s) }

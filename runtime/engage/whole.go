@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-var openers = strings.Fields("what when where which who whose why how is are was were do does did can could will would should has have")
+const openers = " what when where which who whose why how is are was were do does did can could will would should has have "
 
 // Whole reports whether text is a question that stands alone, and not a piece
 // of one that is still being typed.
@@ -20,5 +20,5 @@ func Whole(text string) bool {
 		unspaced := len(last) > 2*utf8.RuneCountInString(last) && utf8.RuneCountInString(last) > 5
 		return len(words) >= 3 || unspaced
 	}
-	return len(words) >= 6 && slices.Contains(openers, strings.TrimSuffix(words[0], "'s"))
+	return len(words) >= 6 && strings.Contains(openers, " "+strings.TrimSuffix(words[0], "'s")+" ")
 }
