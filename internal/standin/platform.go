@@ -27,7 +27,7 @@ type Platform interface {
 	Say(s Speech) identity.MessageKey
 	// Posts are the bot's messages in a room as they read now, oldest first.
 	Posts(room identity.Alias) []Post
-	// OnPost calls f, which must not block, after each new or changed post.
+	// OnPost calls f after each new or changed post. f must not block, or call the Platform.
 	OnPost(f func(room identity.Alias, post Post))
 	// Settled reports whether the bot is connected and has taken, and where
 	// the platform has acknowledgements acknowledged, every event so far.

@@ -24,9 +24,7 @@ func Program(tb testing.TB, name string) (path string) {
 func FreeAddress(tb testing.TB) *net.TCPAddr {
 	tb.Helper()
 	address, err := FindFreeAddress()
-	if err != nil {
-		tb.Fatal(err)
-	}
+	Must(tb, err)
 	return address
 }
 

@@ -11,9 +11,14 @@ const patience = 60 * time.Second
 // Await blocks until done holds, and fails the test if it never does.
 func Await(tb testing.TB, what string, done func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for deadline := time.Now().Add(patience); ; {
+		asked := time.Now()
+		if done() {
+			return
+		} else if asked.After(deadline) {
 			tb.Fatalf("gave up waiting for %s", what)
 		}
+		// A costly condition is asked less often, or it would starve what it waits for.
+		time.Sleep(min(max(20*time.Since(asked), 2*time.Millisecond), 100*time.Millisecond))
 	}
 }

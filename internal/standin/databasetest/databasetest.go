@@ -44,8 +44,8 @@ func Open(tb testing.TB) *database.DB {
 func OpenIn(tb testing.TB, dir string) *database.DB {
 	tb.Helper()
 	db, err := database.OpenAt(tb.Context(), dir, URL(tb, dir))
-	must(tb, err)
-	tb.Cleanup(func() { must(tb, db.Close()) })
+	standin.Must(tb, err)
+	tb.Cleanup(func() { standin.Must(tb, db.Close()) })
 	return db
 }
 
@@ -66,20 +66,14 @@ func PostgresURL(tb testing.TB, dir string) string {
 	tb.Helper()
 	standin.Program(tb, "initdb")
 	server, err := common()
-	must(tb, err)
+	standin.Must(tb, err)
 	conn, err := pgx.Connect(context.Background(), server.URL)
-	must(tb, err)
+	standin.Must(tb, err)
 	defer conn.Close(context.Background())
 	schema := fmt.Sprintf("test_%.12x", sha256.Sum256([]byte(dir)))
 	_, err = conn.Exec(context.Background(), "SELECT pg_advisory_xact_lock(0); CREATE SCHEMA IF NOT EXISTS "+schema)
-	must(tb, err)
+	standin.Must(tb, err)
 	return server.URL + "&search_path=" + schema
-}
-
-func must(tb testing.TB, err error) {
-	if tb.Helper(); err != nil {
-		tb.Fatal(err)
-	}
 }
 
 // Rows is the text of all that PostgreSQL holds for a data folder. On SQLite it
@@ -90,12 +84,12 @@ func Rows(tb testing.TB, dir string) string {
 		return ""
 	}
 	conn, err := pgx.Connect(context.Background(), PostgresURL(tb, dir)+"&bytea_output=escape")
-	must(tb, err)
+	standin.Must(tb, err)
 	defer conn.Close(context.Background())
 	collect := func(query string) []string {
 		rows, _ := conn.Query(context.Background(), query) // rows has the error too
 		all, err := pgx.CollectRows(rows, pgx.RowTo[string])
-		must(tb, err)
+		standin.Must(tb, err)
 		return all
 	}
 	tables := collect("SELECT format('SELECT t::text FROM %I t', tablename) FROM pg_tables WHERE schemaname = current_schema()")

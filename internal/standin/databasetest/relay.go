@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	"vikingbot/internal/standin"
 )
 
 // A Fate is what a relay does with what a client has just sent.
@@ -29,9 +31,9 @@ const (
 func Relay(tb testing.TB, address string, fate func(client net.Addr, sent []byte) Fate) string {
 	tb.Helper()
 	target, err := url.Parse(address)
-	must(tb, err)
+	standin.Must(tb, err)
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	must(tb, err)
+	standin.Must(tb, err)
 	tb.Cleanup(func() { _ = listener.Close() })
 	options := target.Query()
 	socket := filepath.Join(options.Get("host"), ".s.PGSQL.5432")

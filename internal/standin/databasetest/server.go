@@ -31,8 +31,8 @@ func NewServer(tb testing.TB) *Server {
 	tb.Helper()
 	standin.Program(tb, "initdb")
 	s, err := start("")
-	must(tb, err)
-	tb.Cleanup(func() { must(tb, errors.Join(s.lifeline.Close(), s.watchdog.Wait())) })
+	standin.Must(tb, err)
+	tb.Cleanup(func() { standin.Must(tb, errors.Join(s.lifeline.Close(), s.watchdog.Wait())) })
 	return s
 }
 

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"vikingbot/internal/standin"
 )
 
 // A refusal is an error response.
@@ -31,7 +33,7 @@ var (
 
 // invalid refuses a request that no correct client sends.
 func (s *Server) invalid(r *http.Request, why string) refusal {
-	s.violate("%s: %s", r.Pattern, why)
+	s.Violate("%s: %s", r.Pattern, why)
 	return refusal{status: 400, Code: 50035, Message: "Invalid Form Body"}
 }
 
@@ -88,7 +90,7 @@ func (s *Server) serve(h handler) http.HandlerFunc {
 		} else if r.Header.Get("Authorization") == "Bot "+Token || r.PathValue("token") != "" {
 			result = h(r)
 		}
-		body = encode(result)
+		body = standin.JSON(result)
 		s.mu.Unlock()
 
 		w.Header().Set("Content-Type", "application/json")
@@ -248,7 +250,7 @@ func (s *Server) getArchived(kind int, needs Permission) func(*http.Request, *ch
 func (s *Server) serveAttachment(w http.ResponseWriter, r *http.Request) {
 	defer s.lock()()
 	if r.Header.Get("Authorization") != "" {
-		s.violate("the token was sent to the CDN")
+		s.Violate("the token was sent to the CDN")
 	}
 	if c := s.channels[parseID(r.PathValue("channel"))]; c != nil && r.FormValue("hm") == "signed" {
 		if m, i := c.find(parseID(r.PathValue("m"))), parseID(r.PathValue("index")); m != nil && i < id(len(m.files)) {

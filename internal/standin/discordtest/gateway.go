@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"vikingbot/internal/standin"
+
 	"github.com/gorilla/websocket"
 )
 
@@ -30,9 +32,7 @@ const (
 
 // A socket is one gateway connection. The server's lock guards it.
 type socket struct {
-	conn       *websocket.Conn
-	queue      [][]byte
-	wake       chan struct{}
+	*standin.Socket
 	identified bool
 	intents    Intent
 	frozen     bool
@@ -42,13 +42,8 @@ type socket struct {
 }
 
 func (k *socket) send(frame []byte) {
-	if k.frozen {
-		return
-	}
-	k.queue = append(k.queue, frame)
-	select {
-	case k.wake <- struct{}{}:
-	default:
+	if !k.frozen {
+		k.Send(frame)
 	}
 }
 
@@ -64,7 +59,7 @@ func (s *Server) dispatch(intent Intent, name string, payload any) (sent bool) {
 	}
 	for k := range s.sockets {
 		if k.identified && !k.frozen && k.intents&intent == intent {
-			k.event(name, encode(payload))
+			k.event(name, standin.JSON(payload))
 			sent = true
 		}
 	}
@@ -75,52 +70,29 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 	s.serving.Add(1)
 	defer s.serving.Done()
 	if query := r.URL.Query(); query.Get("v") != "9" || query.Get("encoding") != "json" {
-		defer s.lock()()
-		s.violate("gateway asked for %s", r.URL.RawQuery)
+		s.Violate("gateway asked for %s", r.URL.RawQuery)
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}
-	k := &socket{wake: make(chan struct{}, 1)}
-	var err error
 	// The lock is held from before the upgrade, so that Drop misses no socket.
 	s.mu.Lock()
-	if k.conn, err = new(websocket.Upgrader).Upgrade(w, r, nil); err != nil {
+	conn, err := standin.Upgrade(w, r, websocket.TextMessage)
+	if err != nil {
 		s.mu.Unlock()
 		return
 	}
+	k := &socket{Socket: conn}
 	s.sockets[k] = true
 	k.send(fmt.Appendf(nil, `{"op":10,"d":{"heartbeat_interval":%d}}`, s.heartbeat.Milliseconds()))
 	s.mu.Unlock()
-	s.serving.Go(func() { s.write(k) })
-
-	for {
-		_, frame, err := k.conn.ReadMessage()
-		if err != nil {
-			break
-		}
+	k.Serve(func(frame []byte) {
 		if code := s.receive(k, frame); code != 0 {
-			_ = k.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), time.Time{})
-			break
+			_ = k.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), time.Time{})
+			k.Close()
 		}
-	}
+	})
 	defer s.lock()()
 	delete(s.sockets, k)
-	close(k.wake)
-	k.conn.Close()
-}
-
-func (s *Server) write(k *socket) {
-	for range k.wake {
-		s.mu.Lock()
-		frames := k.queue
-		k.queue = nil
-		s.mu.Unlock()
-		for _, frame := range frames {
-			if k.conn.WriteMessage(websocket.TextMessage, frame) != nil {
-				return
-			}
-		}
-	}
 }
 
 // receive handles a frame, and returns the code to close with, if any.
@@ -132,7 +104,7 @@ func (s *Server) receive(k *socket, frame []byte) (code int) {
 	}
 	switch err := json.Unmarshal(frame, &in); {
 	case err != nil || len(frame) > 4096:
-		s.violate("gateway frame is too long or not JSON")
+		s.Violate("gateway frame is too long or not JSON")
 		return 4002
 	case in.Op == 1:
 		k.seen, k.probing = int(parseID(string(in.Data))), false
@@ -142,7 +114,7 @@ func (s *Server) receive(k *socket, frame []byte) (code int) {
 	case in.Op == 6:
 		k.send([]byte(`{"op":9,"d":false}`))
 	default:
-		s.violate("gateway opcode %d", in.Op)
+		s.Violate("gateway opcode %d", in.Op)
 		return 4001
 	}
 	return 0
@@ -154,12 +126,12 @@ func (s *Server) identify(k *socket, data []byte) (code int) {
 		Intents Intent `json:"intents"`
 	}
 	if s.identifies--; s.identifies < 0 {
-		s.violate("the day's identifies are used up")
+		s.Violate("the day's identifies are used up")
 		return 4004
 	}
 	switch err := json.Unmarshal(data, &in); {
 	case err != nil || k.identified:
-		s.violate("bad or repeated identify")
+		s.Violate("bad or repeated identify")
 		return 4002
 	case strings.TrimPrefix(in.Token, "Bot ") != Token:
 		return 4004
@@ -171,12 +143,12 @@ func (s *Server) identify(k *socket, data []byte) (code int) {
 		return 0
 	}
 	k.identified, k.intents, s.met = true, in.Intents, true
-	k.event("READY", encode(object{
+	k.event("READY", standin.JSON(object{
 		"v": 9, "user": s.bot, "session_id": s.newID(), "application": object{"id": s.bot.ID},
 		"guilds": []object{{"id": s.guild, "unavailable": true}},
 	}))
 	name, payload := s.guildEvent(s.outage)
-	k.event(name, encode(payload))
+	k.event(name, standin.JSON(payload))
 	return 0
 }
 
@@ -210,7 +182,7 @@ func (s *Server) eachSocket(f func(*socket)) {
 func (s *Server) Drop() {
 	s.eachSocket(func(k *socket) {
 		delete(s.sockets, k)
-		k.conn.Close()
+		k.Close()
 	})
 }
 

@@ -106,7 +106,7 @@ func (s *Server) payload(m *message, gateway bool) any {
 		return s.wire(m, gateway)
 	}
 	var merged object
-	if err := cmp.Or(json.Unmarshal(encode(s.wire(m, gateway)), &merged), json.Unmarshal(m.extra, &merged)); err != nil {
+	if err := cmp.Or(json.Unmarshal(standin.JSON(s.wire(m, gateway)), &merged), json.Unmarshal(m.extra, &merged)); err != nil {
 		panic(err)
 	}
 	return merged

@@ -60,7 +60,7 @@ func (f *form) buttons() (buttons []standin.Button, ok bool) {
 
 // read fills the form from a request, or returns the refusal.
 func (s *Server) read(r *http.Request, f *form) any {
-	if wait := time.Until(s.throttled); wait > 0 {
+	if wait := s.Throttled(); wait > 0 {
 		return refusal{status: 429, Message: "You are being rate limited.", RetryAfter: wait.Seconds()}
 	}
 	body := io.Reader(r.Body)
@@ -194,9 +194,7 @@ func (s *Server) ForgetNonces() {
 }
 
 func (s *Server) posted(m *message) *wireMessage {
-	for _, f := range s.onPost {
-		f(m.channel.room().id.alias(), m.post())
-	}
+	s.Posted(m.channel.room().id.alias(), m.post())
 	return s.wire(m, false)
 }
 
@@ -229,10 +227,4 @@ func (s *Server) Posts(room identity.Alias) []standin.Post {
 	}
 	slices.SortFunc(posts, func(a, b standin.Post) int { return cmp.Compare(parseID(a.Key), parseID(b.Key)) })
 	return posts
-}
-
-// OnPost implements standin.Platform. f must not call the server.
-func (s *Server) OnPost(f func(identity.Alias, standin.Post)) {
-	defer s.lock()()
-	s.onPost = append(s.onPost, f)
 }

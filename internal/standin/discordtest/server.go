@@ -3,11 +3,9 @@
 package discordtest
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -22,6 +20,7 @@ const Token = "stand-in.discord.token"
 
 // A Server is one guild, with the bot in it and both privileged intents on.
 type Server struct {
+	standin.Clerk
 	http    *httptest.Server
 	serving sync.WaitGroup // gateway connections
 
@@ -47,10 +46,7 @@ type Server struct {
 	identifies int // left today
 	met        bool
 	rebuff     bool
-	throttled  time.Time
 	intercept  func(http.ResponseWriter, *http.Request, http.Handler)
-	onPost     []func(identity.Alias, standin.Post)
-	violations []string
 }
 
 var _ interface {
@@ -127,22 +123,6 @@ func (s *Server) Intercept(f func(w http.ResponseWriter, r *http.Request, api ht
 	s.intercept = f
 }
 
-// Throttle implements standin.Platform.
-func (s *Server) Throttle(wait time.Duration) {
-	defer s.lock()()
-	s.throttled = time.Now().Add(wait)
-}
-
-// Violations implements standin.Platform.
-func (s *Server) Violations() []string {
-	defer s.lock()()
-	return slices.Clone(s.violations)
-}
-
-func (s *Server) violate(format string, args ...any) {
-	s.violations = append(s.violations, fmt.Sprintf(format, args...))
-}
-
 func (s *Server) lock() (unlock func()) {
 	s.mu.Lock()
 	return s.mu.Unlock
@@ -150,14 +130,6 @@ func (s *Server) lock() (unlock func()) {
 
 // An object is a piece of JSON on its way out.
 type object map[string]any
-
-func encode(value any) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return data
-}
 
 // An id is a snowflake: milliseconds since 2015, and 22 more bits.
 type id uint64

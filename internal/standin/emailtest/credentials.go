@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"vikingbot/internal/standin"
 )
 
 // A certificate is self-signed, for 127.0.0.1.
@@ -26,7 +28,7 @@ type certificate struct {
 
 func newCertificate(tb testing.TB) certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(tb, err)
+	standin.Must(tb, err)
 	template := &x509.Certificate{
 		NotBefore:   time.Now().Add(-time.Hour),
 		NotAfter:    time.Now().Add(24 * time.Hour),
@@ -34,9 +36,9 @@ func newCertificate(tb testing.TB) certificate {
 	}
 	template.Subject.CommonName = AuthservID
 	public, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(tb, err)
+	standin.Must(tb, err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
-	must(tb, err)
+	standin.Must(tb, err)
 
 	dir := tb.TempDir()
 	c := certificate{
@@ -44,8 +46,8 @@ func newCertificate(tb testing.TB) certificate {
 		file:    filepath.Join(dir, "certificate.pem"),
 		keyFile: filepath.Join(dir, "key.pem"),
 	}
-	must(tb, os.WriteFile(c.file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: public}), 0o600))
-	must(tb, os.WriteFile(c.keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
+	standin.Must(tb, os.WriteFile(c.file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: public}), 0o600))
+	standin.Must(tb, os.WriteFile(c.keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
 	return c
 }
 

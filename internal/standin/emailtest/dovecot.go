@@ -70,21 +70,21 @@ func StartDovecot(tb testing.TB) *Server {
 	if os.Getuid() == 0 {
 		owner, err = user.Lookup("nobody")
 	}
-	must(tb, err)
+	standin.Must(tb, err)
 	group, err := user.LookupGroupId(owner.Gid)
-	must(tb, err)
+	standin.Must(tb, err)
 	dir, err := os.MkdirTemp("", "dovecot") //nolint:usetesting // see above
-	must(tb, err)
+	standin.Must(tb, err)
 	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
-	must(tb, exec.Command("chown", owner.Username, dir).Run())
-	must(tb, os.Chmod(dir, 0o755))
+	standin.Must(tb, exec.Command("chown", owner.Username, dir).Run())
+	standin.Must(tb, os.Chmod(dir, 0o755))
 
 	address, config := standin.FreeAddress(tb), filepath.Join(dir, "dovecot.conf")
-	must(tb, os.WriteFile(config, fmt.Appendf(nil, dovecotConfig, dir, owner.Username, group.Name, address.Port,
+	standin.Must(tb, os.WriteFile(config, fmt.Appendf(nil, dovecotConfig, dir, owner.Username, group.Name, address.Port,
 		s.certificate.file, s.certificate.keyFile, Password, accessToken), 0o600))
 	dovecot := exec.Command(program, "-F", "-c", config)
 	dovecot.Stderr = os.Stderr
-	must(tb, dovecot.Start())
+	standin.Must(tb, dovecot.Start())
 	exited := make(chan error, 1)
 	go func() { exited <- dovecot.Wait() }()
 	tb.Cleanup(func() {

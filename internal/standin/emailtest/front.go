@@ -67,7 +67,7 @@ func (s *Server) relayCommands(k *link) {
 			k.asked.Store(from)
 		}
 		if strings.Contains(command, "BODY[") {
-			s.violate("a fetch without PEEK marks mail as seen before it is stored")
+			s.Violate("a fetch without PEEK marks mail as seen before it is stored")
 		}
 		k.idling.Store(verb == "IDLE")
 		switch {
@@ -75,7 +75,7 @@ func (s *Server) relayCommands(k *link) {
 		case verb == "ID" && !k.storeHasID.Load():
 			fmt.Fprintf(k.bot, "* ID NIL\r\n%s OK ID completed\r\n", tag)
 		case opens && !identified:
-			s.violate("%s before ID", verb)
+			s.Violate("%s before ID", verb)
 			fmt.Fprintf(k.bot, "%s NO Unsafe Login\r\n", tag)
 		default:
 			k.selected.Store(opens || k.selected.Load())

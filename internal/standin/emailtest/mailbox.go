@@ -4,6 +4,8 @@ import (
 	"errors"
 	"time"
 
+	"vikingbot/internal/standin"
+
 	"github.com/emersion/go-imap/v2"
 )
 
@@ -62,8 +64,8 @@ func (s *Server) deliver(d delivered) {
 func (s *Server) Rebuild(lost int, keepTimes bool) {
 	s.delivery.Lock()
 	defer s.delivery.Unlock()
-	must(s.tb, s.postman.Delete(s.mailbox).Wait())
-	must(s.tb, s.postman.Create(s.mailbox, nil).Wait())
+	standin.Must(s.tb, s.postman.Delete(s.mailbox).Wait())
+	standin.Must(s.tb, s.postman.Create(s.mailbox, nil).Wait())
 	s.mu.Lock()
 	s.lastUID = 0
 	s.mu.Unlock()
@@ -82,6 +84,6 @@ func (s *Server) Unseen() int {
 	s.delivery.Lock()
 	defer s.delivery.Unlock()
 	status, err := s.postman.Status(s.mailbox, &imap.StatusOptions{NumUnseen: true}).Wait()
-	must(s.tb, err)
+	standin.Must(s.tb, err)
 	return int(*status.NumUnseen)
 }

@@ -94,11 +94,8 @@ func (s *Server) post(sent Sent, recipients []string) {
 	post.Under = s.keys[strings.Trim(sent.Header.Get("In-Reply-To"), "<>")]
 	s.sent = append(s.sent, sent)
 	s.posts[room] = append(s.posts[room], post)
-	observers := s.onPost
 	s.mu.Unlock()
-	for _, f := range observers {
-		f(room, post)
-	}
+	s.Posted(room, post)
 }
 
 // Sent lists the bot's mails, oldest first.
@@ -113,11 +110,4 @@ func (s *Server) Posts(room identity.Alias) []standin.Post {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.posts[room])
-}
-
-// OnPost implements standin.Platform.
-func (s *Server) OnPost(f func(room identity.Alias, post standin.Post)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.onPost = append(s.onPost, f)
 }

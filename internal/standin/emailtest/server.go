@@ -14,14 +14,10 @@ package emailtest
 
 import (
 	"crypto/tls"
-	"encoding/json"
-	"fmt"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/emersion/go-imap/v2"
 	"github.com/emersion/go-imap/v2/imapclient"
@@ -43,6 +39,7 @@ const (
 
 // A Server is a provider with one account.
 type Server struct {
+	standin.Clerk
 	// TokenURL exchanges RefreshToken for a token that IMAP and SMTP accept.
 	TokenURL string
 	// StartTLSPort is IMAP with STARTTLS. Settled, Drop and Silence do not cover it.
@@ -71,11 +68,8 @@ type Server struct {
 	serial     int
 	posts      map[identity.Alias][]standin.Post
 	sent       []Sent
-	onPost     []func(identity.Alias, standin.Post)
-	slowUntil  time.Time
 	refusals   map[string]error
 	unreadable imap.UID
-	violations []string
 }
 
 var _ standin.Platform = (*Server)(nil)
@@ -104,10 +98,10 @@ func newServer(tb testing.TB, mailbox string) *Server {
 // open puts the provider's other services around an IMAP server.
 func (s *Server) open(store *net.TCPAddr) {
 	postman, err := imapclient.DialInsecure(store.String(), nil)
-	must(s.tb, err)
+	standin.Must(s.tb, err)
 	s.tb.Cleanup(func() { _ = postman.Close() })
-	must(s.tb, postman.Login(Address, Password).Wait())
-	must(s.tb, postman.Create(s.mailbox, nil).Wait())
+	standin.Must(s.tb, postman.Login(Address, Password).Wait())
+	standin.Must(s.tb, postman.Create(s.mailbox, nil).Wait())
 	s.postman, s.StartTLSPort = postman, store.Port
 	s.serveFront(store)
 	s.serveSMTP()
@@ -116,43 +110,21 @@ func (s *Server) open(store *net.TCPAddr) {
 
 // Settings implements standin.Platform.
 func (s *Server) Settings() string {
-	settings, err := json.Marshal(map[string]any{
+	return string(standin.JSON(map[string]any{
 		"type": "email", "consent_granted": true, "authserv_id": AuthservID, "ca_file": s.certificate.file,
 		"imap_host": "127.0.0.1", "imap_port": s.imapPort, "imap_username": Address, "imap_password": Password,
 		"imap_mailbox": s.mailbox,
 		"smtp_host":    "127.0.0.1", "smtp_port": s.smtpPort, "smtp_username": Address, "smtp_password": Password,
-	})
-	must(s.tb, err)
-	return string(settings)
-}
-
-// Violations implements standin.Platform.
-func (s *Server) Violations() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.violations)
-}
-
-func (s *Server) violate(format string, args ...any) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.violations = append(s.violations, fmt.Sprintf(format, args...))
+	}))
 }
 
 // listen opens a loopback port, with implicit TLS if config is set.
 func listen(tb testing.TB, config *tls.Config) (net.Listener, *net.TCPAddr) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(tb, err)
+	standin.Must(tb, err)
 	tb.Cleanup(func() { _ = l.Close() })
 	if config != nil {
 		return tls.NewListener(l, config), l.Addr().(*net.TCPAddr)
 	}
 	return l, l.Addr().(*net.TCPAddr)
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }

@@ -3,7 +3,6 @@ package emailtest
 import (
 	"crypto/tls"
 	"io"
-	"time"
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
@@ -24,13 +23,6 @@ func (s *Server) serveSMTP() {
 		return address.Port
 	}
 	s.smtpPort, s.SMTPSPort = serve(nil), serve(s.certificate.config)
-}
-
-// Throttle implements standin.Platform.
-func (s *Server) Throttle(wait time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.slowUntil = time.Now().Add(wait)
 }
 
 // Refuse makes SMTP answer a recipient with this code and enhanced code.
@@ -66,14 +58,12 @@ func (m *smtpSession) Auth(mechanism string) (sasl.Server, error) {
 }
 
 func (m *smtpSession) Mail(from string, _ *smtp.MailOptions) error {
-	m.server.mu.Lock()
-	defer m.server.mu.Unlock()
 	switch {
 	case !m.loggedIn:
 		return &smtp.SMTPError{Code: 530, EnhancedCode: smtp.EnhancedCode{5, 7, 0}, Message: "Authentication required"}
 	case from != Address:
 		return &smtp.SMTPError{Code: 553, EnhancedCode: smtp.EnhancedCode{5, 7, 1}, Message: "Sender address not owned"}
-	case time.Now().Before(m.server.slowUntil):
+	case m.server.Throttled() > 0:
 		return errThrottled
 	}
 	return nil
@@ -97,7 +87,7 @@ func (m *smtpSession) Data(r io.Reader) error {
 	}
 	sent, err := inspect(raw, m.offered)
 	if err != nil {
-		m.server.violate("%v", err)
+		m.server.Violate("%v", err)
 		return &smtp.SMTPError{Code: 550, EnhancedCode: smtp.EnhancedCode{5, 6, 0}, Message: err.Error()}
 	}
 	sent.Recipients = m.accepted

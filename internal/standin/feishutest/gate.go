@@ -22,7 +22,6 @@ type gate struct {
 	token      string
 	scopes     []string
 	subscribed []string
-	slowUntil  time.Time
 	faults     map[string]*refusal
 	calls      int
 	// changed holds the posts that observers have yet to be told of.
@@ -116,7 +115,7 @@ func (s *Server) serve(h handler) http.HandlerFunc {
 		s.calls++
 		answer, refused := h(r)
 		if refused != nil && refused.broken != "" {
-			s.violations = append(s.violations, r.Method+" "+r.URL.Path+": "+refused.broken)
+			s.Violate("%s %s: %s", r.Method, r.URL.Path, refused.broken)
 		}
 		status, body := render(w.Header(), answer, refused)
 		tell := s.news()
@@ -130,16 +129,14 @@ func (s *Server) serve(h handler) http.HandlerFunc {
 
 // news returns a call, to be made unlocked, that tells observers of the changed posts.
 func (s *Server) news() func() {
-	observers, changed, posts := s.observers, s.changed, make([]standin.Post, len(s.changed))
+	changed, posts := s.changed, make([]standin.Post, len(s.changed))
 	for i, m := range changed {
 		posts[i] = m.post
 	}
 	s.changed = nil
 	return func() {
 		for i, m := range changed {
-			for _, observe := range observers {
-				observe(alias(m.chat.id), posts[i])
-			}
+			s.Posted(alias(m.chat.id), posts[i])
 		}
 	}
 }
@@ -154,7 +151,7 @@ func render(header http.Header, answer any, refused *refusal) (status int, body 
 		if refused.wait > 0 {
 			header.Set("X-Ogw-Ratelimit-Reset", strconv.Itoa(int(math.Ceil(refused.wait.Seconds()))))
 		}
-		return refused.status, []byte(encode(bare{"code": refused.code, "msg": refused.broken, "error": bare{"permission_violations": wanted}}))
+		return refused.status, standin.JSON(bare{"code": refused.code, "msg": refused.broken, "error": bare{"permission_violations": wanted}})
 	}
 	switch answer := answer.(type) {
 	case []byte:
@@ -162,9 +159,9 @@ func render(header http.Header, answer any, refused *refusal) (status int, body 
 		return http.StatusOK, answer
 	case bare:
 		answer["code"] = 0
-		return http.StatusOK, []byte(encode(answer))
+		return http.StatusOK, standin.JSON(answer)
 	}
-	return http.StatusOK, []byte(encode(bare{"code": 0, "msg": "success", "data": answer}))
+	return http.StatusOK, standin.JSON(bare{"code": 0, "msg": "success", "data": answer})
 }
 
 func (s *Server) guard(route string, h handler, scopes []string) handler {
@@ -185,7 +182,7 @@ func (s *Server) guard(route string, h handler, scopes []string) handler {
 
 func (s *Server) throttled(h handler) handler {
 	return func(r *http.Request) (any, *refusal) {
-		if wait := time.Until(s.slowUntil); wait > 0 {
+		if wait := s.Throttled(); wait > 0 {
 			return nil, &refusal{status: http.StatusTooManyRequests, code: 99991400, wait: wait}
 		}
 		return h(r)
@@ -203,12 +200,6 @@ func (s *Server) serveToken(r *http.Request) (any, *refusal) {
 		s.token = s.newID("t")
 	}
 	return bare{"tenant_access_token": s.token, "expire": 7200}, nil
-}
-
-// Throttle implements standin.Platform.
-func (s *Server) Throttle(wait time.Duration) {
-	defer s.lock()()
-	s.slowUntil = time.Now().Add(wait)
 }
 
 // Fail answers a route, such as "GET im/v1/chats/{id}", with an error, until status is zero.

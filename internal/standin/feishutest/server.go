@@ -5,7 +5,6 @@ package feishutest
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"net/http/httptest"
 	"slices"
@@ -34,19 +33,18 @@ const (
 
 // A Server is one organisation with one app. It has no edit events, as Feishu has none.
 type Server struct {
+	standin.Clerk
 	http  *httptest.Server
 	appID string
 	bot   *user
 
-	mu         sync.Mutex
-	serial     int
-	users      map[string]*user
-	chats      map[string]*chat
-	messages   map[string]*message
-	files      map[string]identity.File
-	sent       map[string]*message // by uuid
-	observers  []func(identity.Alias, standin.Post)
-	violations []string
+	mu       sync.Mutex
+	serial   int
+	users    map[string]*user
+	chats    map[string]*chat
+	messages map[string]*message
+	files    map[string]identity.File
+	sent     map[string]*message // by uuid
 	gate
 	stream
 }
@@ -133,13 +131,7 @@ func optional(text string) *string {
 	return &text
 }
 
-func encode(value any) string {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return string(encoded)
-}
+func encode(value any) string { return string(standin.JSON(value)) }
 
 func (s *Server) newUser(name, tenant string) *user {
 	u := &user{id: s.newID("ou"), name: name, tenant: tenant}
@@ -249,10 +241,4 @@ func (s *Server) Expel(room identity.Alias) {
 	c := s.chats[room.ID]
 	c.botLeft = true
 	s.emit("im.chat.member.bot.deleted_v1", larkim.P2ChatMemberBotDeletedV1Data{ChatId: &c.id, Name: &c.name})
-}
-
-// Violations implements standin.Platform.
-func (s *Server) Violations() []string {
-	defer s.lock()()
-	return slices.Clone(s.violations)
 }

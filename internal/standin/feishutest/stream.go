@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"vikingbot/internal/standin"
 
 	"github.com/gorilla/websocket"
 	larkevent "github.com/larksuite/oapi-sdk-go/v3/event"
@@ -37,21 +38,14 @@ type stream struct {
 func newStream() stream { return stream{pingInterval: 120, unanswered: map[int][]byte{}} }
 
 type connection struct {
-	socket *websocket.Conn
-	wake   chan struct{}
-	// queue and dead belong to Server.mu.
-	queue []*larkws.Frame
-	dead  bool
+	*standin.Socket
+	// dead belongs to Server.mu.
+	dead bool
 }
 
 func (c *connection) send(frame *larkws.Frame) {
-	if c.dead {
-		return
-	}
-	c.queue = append(c.queue, frame)
-	select {
-	case c.wake <- struct{}{}:
-	default:
+	if data, err := frame.Marshal(); err == nil && !c.dead {
+		c.Send(data)
 	}
 }
 
@@ -60,7 +54,7 @@ func (s *Server) emit(kind string, body any) {
 		return
 	}
 	header := larkevent.EventHeader{EventID: s.newID("ev"), EventType: kind, AppID: s.appID, TenantKey: Tenant, CreateTime: *millis(time.Now())}
-	s.push([]byte(encode(map[string]any{"schema": "2.0", "header": header, "event": body})))
+	s.push(standin.JSON(map[string]any{"schema": "2.0", "header": header, "event": body}))
 }
 
 // Push sends any payload as an event.
@@ -113,51 +107,24 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.mu.Lock() // Held from before the handshake ends, so that Drop never misses a connection.
-	socket, err := new(websocket.Upgrader).Upgrade(w, r, nil)
+	socket, err := standin.Upgrade(w, r, websocket.BinaryMessage)
 	if err != nil {
 		s.mu.Unlock()
 		return
 	}
-	c := &connection{socket: socket, wake: make(chan struct{}, 1)}
+	c := &connection{Socket: socket}
 	s.connections = append(s.connections, c)
 	s.resend()
 	s.mu.Unlock()
 
-	var writer sync.WaitGroup
-	writer.Go(func() { s.write(c) })
-	for {
-		_, data, err := socket.ReadMessage()
-		if err != nil {
-			break
-		}
-		s.receive(c, data)
-	}
-	socket.Close()
-	s.mu.Lock()
-	s.connections, c.dead = slices.DeleteFunc(s.connections, func(open *connection) bool { return open == c }), true
-	close(c.wake)
-	s.mu.Unlock()
-	writer.Wait()
+	c.Serve(func(data []byte) { s.receive(c, data) })
+	defer s.lock()()
+	s.connections = slices.DeleteFunc(s.connections, func(open *connection) bool { return open == c })
 }
 
 func (s *Server) resend() {
 	for _, event := range slices.Sorted(maps.Keys(s.unanswered)) {
 		s.transmit(event)
-	}
-}
-
-func (s *Server) write(c *connection) {
-	for range c.wake {
-		s.mu.Lock()
-		frames := c.queue
-		c.queue = nil
-		s.mu.Unlock()
-		for _, frame := range frames {
-			data, err := frame.Marshal()
-			if err != nil || c.socket.WriteMessage(websocket.BinaryMessage, data) != nil {
-				return
-			}
-		}
 	}
 }
 
@@ -172,13 +139,13 @@ func (s *Server) receive(c *connection, data []byte) {
 	defer s.lock()()
 	switch {
 	case err != nil || frame.Service != serviceID:
-		s.violations = append(s.violations, "a frame is malformed, or lacks the service's ID")
+		s.Violate("a frame is malformed, or lacks the service's ID")
 	case c.dead:
 	case headers.GetString(larkws.HeaderType) == string(larkws.MessageTypePing):
 		pong := []larkws.Header{{Key: larkws.HeaderType, Value: string(larkws.MessageTypePong)}}
-		c.send(&larkws.Frame{Service: serviceID, Headers: pong, Payload: []byte(encode(s.clientConfig()))})
+		c.send(&larkws.Frame{Service: serviceID, Headers: pong, Payload: standin.JSON(s.clientConfig())})
 	case !isAnswer || event == 0:
-		s.violations = append(s.violations, "a frame is neither a ping nor an event's answer")
+		s.Violate("a frame is neither a ping nor an event's answer")
 	case answer.StatusCode == http.StatusOK:
 		delete(s.unanswered, event)
 	default:
@@ -211,7 +178,7 @@ func (s *Server) Expire() {
 func (s *Server) Drop() {
 	defer s.lock()()
 	for _, c := range s.connections {
-		c.socket.Close()
+		c.Close()
 	}
 	s.connections = nil
 }

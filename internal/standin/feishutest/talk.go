@@ -234,9 +234,3 @@ func (s *Server) Posts(room identity.Alias) (posts []standin.Post) {
 	}
 	return posts
 }
-
-// OnPost implements standin.Platform.
-func (s *Server) OnPost(f func(room identity.Alias, post standin.Post)) {
-	defer s.lock()()
-	s.observers = append(s.observers, f)
-}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // A method is one method of the Web API.
@@ -74,18 +73,13 @@ func (s *Server) serveAPI(w http.ResponseWriter, req *http.Request) {
 	s.mu.Lock()
 	status, result := s.answer(c, token, w.Header())
 	body, _ := json.Marshal(result)
-	var tell []func()
+	tell := func() {}
 	if c.posted != nil {
 		room, post := alias(c.room.id), c.posted.post()
-		for _, f := range s.onPost {
-			tell = append(tell, func() { f(room, post) })
-		}
+		tell = func() { s.Posted(room, post) }
 	}
 	s.mu.Unlock()
-
-	for _, f := range tell {
-		f()
-	}
+	tell()
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.WriteHeader(status)
 	_, _ = w.Write(body)
@@ -100,7 +94,7 @@ func (s *Server) answer(c *call, token string, header http.Header) (status int, 
 	s.calls[c.method]++
 	header.Set("X-OAuth-Scopes", strings.Join(s.scopes, ","))
 	m, injected := methods[c.method], s.faults[c.method]
-	if wait := time.Until(s.throttled); injected == RateLimited || m.sends && wait > 0 {
+	if wait := s.Throttled(); injected == RateLimited || m.sends && wait > 0 {
 		header.Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(wait.Seconds())))))
 		return http.StatusTooManyRequests, object{"ok": false, "error": RateLimited}
 	}

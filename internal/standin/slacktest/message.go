@@ -242,12 +242,6 @@ func (s *Server) OnlyFor(room identity.Alias, key identity.MessageKey) (person i
 	return person
 }
 
-// OnPost implements standin.Platform.
-func (s *Server) OnPost(f func(room identity.Alias, post standin.Post)) {
-	defer s.lock()()
-	s.onPost = append(s.onPost, f)
-}
-
 func (m *message) post() standin.Post {
 	post := m.shown
 	post.Key = identity.MessageKey(m.TS)

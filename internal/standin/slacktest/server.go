@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"vikingbot/identity"
 	"vikingbot/internal/standin"
@@ -27,25 +26,23 @@ const (
 // no socket is open are never delivered; those sent and not acknowledged are
 // sent again on the next socket.
 type Server struct {
+	standin.Clerk
 	// APIBase, BotToken and AppToken are what Settings holds.
 	APIBase, BotToken, AppToken string
 
 	origin  string
 	serving sync.WaitGroup
 
-	mu         sync.Mutex
-	serial     int
-	users      []*user
-	rooms      []*room
-	userByID   map[string]*user
-	roomByID   map[string]*room
-	files      map[string]*file
-	scopes     []string
-	calls      map[string]int
-	faults     map[string]Fault
-	throttled  time.Time
-	violations []string
-	onPost     []func(identity.Alias, standin.Post)
+	mu       sync.Mutex
+	serial   int
+	users    []*user
+	rooms    []*room
+	userByID map[string]*user
+	roomByID map[string]*room
+	files    map[string]*file
+	scopes   []string
+	calls    map[string]int
+	faults   map[string]Fault
 	feed
 }
 
@@ -101,18 +98,6 @@ func (s *Server) Settings() string {
 	return fmt.Sprintf(`{"type":"slack","bot_token":%q,"app_token":%q,"api_base":%q}`, s.BotToken, s.AppToken, s.APIBase)
 }
 
-// Throttle implements standin.Platform.
-func (s *Server) Throttle(wait time.Duration) {
-	defer s.lock()()
-	s.throttled = time.Now().Add(wait)
-}
-
-// Violations implements standin.Platform.
-func (s *Server) Violations() []string {
-	defer s.lock()()
-	return slices.Clone(s.violations)
-}
-
 // Scopes lists what the bot token has been granted.
 func (s *Server) Scopes() []string {
 	defer s.lock()()
@@ -155,7 +140,7 @@ func (s *Server) lock() (unlock func()) {
 
 // violate records a request that no correct client makes, and returns code.
 func (s *Server) violate(code Fault, what string) Fault {
-	s.violations = append(s.violations, string(code)+": "+what)
+	s.Violate("%s: %s", code, what)
 	return code
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"vikingbot/identity"
+	"vikingbot/internal/standin"
 )
 
 const pingEvery = 10 * time.Second
@@ -20,7 +21,7 @@ const pingEvery = 10 * time.Second
 type feed struct {
 	tickets map[string]bool
 	// sockets are oldest first. Events go to the newest.
-	sockets []*socket
+	sockets []*standin.Socket
 	// known is set once the bot has connected.
 	known     bool
 	envelopes int
@@ -30,20 +31,6 @@ type feed struct {
 	latest     []any
 	latestRoom *room
 	hints      []string
-}
-
-type socket struct {
-	conn   *websocket.Conn
-	frames [][]byte
-	wake   chan struct{}
-}
-
-func (k *socket) push(frame []byte) {
-	k.frames = append(k.frames, frame)
-	select {
-	case k.wake <- struct{}{}:
-	default:
-	}
 }
 
 func (s *Server) openConnection(*call) (object, Fault) {
@@ -60,15 +47,14 @@ func (s *Server) serveSocket(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	closed := make(chan struct{})
-	s.serving.Go(func() { s.write(k, closed) })
-	s.read(k)
+	s.serving.Go(func() { ping(k, closed) })
+	k.Serve(s.acknowledged)
 	close(closed)
-	k.conn.Close()
 	defer s.lock()()
-	s.sockets = slices.DeleteFunc(s.sockets, func(open *socket) bool { return open == k })
+	s.sockets = slices.DeleteFunc(s.sockets, func(open *standin.Socket) bool { return open == k })
 }
 
-func (s *Server) accept(w http.ResponseWriter, req *http.Request) *socket {
+func (s *Server) accept(w http.ResponseWriter, req *http.Request) *standin.Socket {
 	defer s.lock()()
 	ticket := req.URL.Query().Get("ticket")
 	if !s.tickets[ticket] {
@@ -76,62 +62,42 @@ func (s *Server) accept(w http.ResponseWriter, req *http.Request) *socket {
 		return nil
 	}
 	delete(s.tickets, ticket)
-	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }}
-	conn, err := upgrader.Upgrade(w, req, nil)
+	k, err := standin.Upgrade(w, req, websocket.TextMessage)
 	if err != nil {
 		return nil
 	}
-	k := &socket{conn: conn, wake: make(chan struct{}, 1)}
 	s.sockets, s.known = append(s.sockets, k), true
-	k.push(fmt.Appendf(nil, `{"type":"hello","num_connections":%d,"connection_info":{"app_id":"A0VIKING"}}`, len(s.sockets)))
+	k.Send(fmt.Appendf(nil, `{"type":"hello","num_connections":%d,"connection_info":{"app_id":"A0VIKING"}}`, len(s.sockets)))
 	for _, id := range slices.Sorted(maps.Keys(s.unacked)) {
-		k.push(s.unacked[id])
+		k.Send(s.unacked[id])
 	}
 	return k
 }
 
-// write sends frames and pings. A failure shows in read.
-func (s *Server) write(k *socket, closed <-chan struct{}) {
-	for ping := time.After(0); ; {
+func ping(k *standin.Socket, closed <-chan struct{}) {
+	for {
+		_ = k.WriteControl(websocket.PingMessage, []byte("Ping from applink"), time.Time{}) // A failure ends Serve.
 		select {
 		case <-closed:
 			return
-		case <-ping:
-			_ = k.conn.WriteMessage(websocket.PingMessage, []byte("Ping from applink"))
-			ping = time.After(pingEvery)
-		case <-k.wake:
-			s.mu.Lock()
-			frames := k.frames
-			k.frames = nil
-			s.mu.Unlock()
-			for _, frame := range frames {
-				_ = k.conn.WriteMessage(websocket.TextMessage, frame)
-			}
+		case <-time.After(pingEvery):
 		}
 	}
 }
 
-// read takes acknowledgements until the socket closes.
-func (s *Server) read(k *socket) {
-	for {
-		_, frame, err := k.conn.ReadMessage()
-		if err != nil {
-			return
-		}
-		var ack struct {
-			ID      int `json:"envelope_id,string"`
-			Payload struct{ Text string }
-		}
-		err = json.Unmarshal(frame, &ack)
-		s.mu.Lock()
-		if err != nil || ack.ID < 1 || ack.ID > s.envelopes {
-			s.violate("invalid_ack", "it names no envelope")
-		}
-		delete(s.unacked, ack.ID)
-		if ack.Payload.Text != "" {
-			s.hints = append(s.hints, ack.Payload.Text)
-		}
-		s.mu.Unlock()
+func (s *Server) acknowledged(frame []byte) {
+	var ack struct {
+		ID      int `json:"envelope_id,string"`
+		Payload struct{ Text string }
+	}
+	err := json.Unmarshal(frame, &ack)
+	defer s.lock()()
+	if err != nil || ack.ID < 1 || ack.ID > s.envelopes {
+		s.violate("invalid_ack", "it names no envelope")
+	}
+	delete(s.unacked, ack.ID)
+	if ack.Payload.Text != "" {
+		s.hints = append(s.hints, ack.Payload.Text)
 	}
 }
 
@@ -141,13 +107,9 @@ func (s *Server) emit(r *room, events ...any) {
 		return
 	}
 	for _, event := range events {
-		body, err := json.Marshal(event)
-		if err != nil {
-			panic(err)
-		}
 		s.deliver("events_api", fmt.Appendf(nil,
 			`{"type":"event_callback","team_id":%q,"api_app_id":"A0VIKING","event_id":"Ev%d","event_time":%d,"is_ext_shared_channel":%t,"event":%s}`,
-			Team, s.envelopes, time.Now().Unix(), r != nil && r.shared, body))
+			Team, s.envelopes, time.Now().Unix(), r != nil && r.shared, standin.JSON(event)))
 	}
 }
 
@@ -158,7 +120,7 @@ func (s *Server) deliver(kind string, payload []byte) {
 	s.envelopes++
 	frame := fmt.Appendf(nil, `{"envelope_id":"%d","type":%q,"accepts_response_payload":%t,"payload":%s}`, s.envelopes, kind, kind == "slash_commands", payload)
 	s.unacked[s.envelopes] = frame
-	s.sockets[len(s.sockets)-1].push(frame)
+	s.sockets[len(s.sockets)-1].Send(frame)
 }
 
 // Emit sends an event, given as JSON, that changes nothing in the workspace.
@@ -189,9 +151,9 @@ func (s *Server) Disconnect(reason string) {
 	defer s.lock()()
 	last := len(s.sockets) - 1
 	for _, k := range s.sockets[:last] {
-		k.conn.Close()
+		k.Close()
 	}
-	s.sockets[last].push(fmt.Appendf(nil, `{"type":"disconnect","reason":%q}`, reason))
+	s.sockets[last].Send(fmt.Appendf(nil, `{"type":"disconnect","reason":%q}`, reason))
 }
 
 // Sockets counts the open sockets.
@@ -204,7 +166,7 @@ func (s *Server) Sockets() int {
 func (s *Server) Drop() {
 	defer s.lock()()
 	for _, k := range s.sockets {
-		k.conn.Close()
+		k.Close()
 	}
 	s.sockets = nil
 }
