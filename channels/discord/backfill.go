@@ -36,7 +36,7 @@ func (g *gap) spot(channel id) spot {
 // connection or its joining.
 func (l *listener) openGaps(g *guild, joined time.Time) {
 	c := l.guildCursor(g.ID)
-	c.gaps, c.began = map[id]*gap{}, map[id]id{}
+	c.gaps, c.began, c.speakers = map[id]*gap{}, map[id]id{}, map[id]*member{}
 	after := max(cmp.Or(c.saved, l.start), idAt(joined))
 	var latest id
 	for _, p := range g.places {
@@ -105,6 +105,9 @@ func (l *listener) fill(ctx context.Context, g *gap) error {
 	if err == nil {
 		delete(g.cursor.gaps, g.channel)
 	}
+	if len(g.cursor.gaps) == 0 {
+		clear(g.cursor.speakers)
+	}
 	return err
 }
 
@@ -144,7 +147,6 @@ func (l *listener) replay(ctx context.Context, g *gap) error {
 			return err
 		}
 	}
-	members := map[id]*member{}
 	for len(lines) > 0 {
 		ln := lines[0]
 		m := &ln.page[0]
@@ -153,7 +155,7 @@ func (l *listener) replay(ctx context.Context, g *gap) error {
 		if g.guild == nil {
 			l.pass(g.cursor, m.ID)
 		} else {
-			l.addMembers(ctx, g.guild.ID, m, members)
+			l.addMembers(ctx, g.guild.ID, m, g.cursor.speakers)
 		}
 		l.said(at, m)
 		l.edited(at, m) // It may have been stored before its edit.

@@ -57,6 +57,21 @@ func TestEverythingMissedIsFetchedInOrder(t *testing.T) {
 	standin.Await(t, "the server to settle", r.Settled)
 }
 
+func TestAMissedSpeakerIsLookedUpOnce(t *testing.T) {
+	r := newRig(t)
+	r.visit()
+	var missed []identity.MessageKey
+	for range 5 {
+		missed = append(missed, r.say(r.Group("more", false), "hello"))
+	}
+	lookups := r.fail("/members/", http.StatusOK, `{"nick":"Maya (PM)"}`)
+	r.connect()
+	for _, key := range missed {
+		equal(t, "speaker", r.heard(key).From.Name, "Maya (PM)")
+	}
+	equal(t, "look-ups", lookups.Load(), 1)
+}
+
 func TestArchivedThreadsArePagedThrough(t *testing.T) {
 	r := newRig(t)
 	r.visit()

@@ -33,6 +33,8 @@ type cursor struct {
 	// gaps are the open ones, and began is where each of this connection's began, by channel.
 	gaps  map[id]*gap
 	began map[id]id
+	// speakers are the members looked up for the open gaps, each once.
+	speakers map[id]*member
 }
 
 // progress is how far each guild and DM has been stored.
