@@ -38,7 +38,10 @@ var concealing = []string{
 }
 
 func (s style) add(declarations string) {
-	for declaration := range strings.SplitSeq(lower(cssComment().ReplaceAllString(declarations, "")), ";") {
+	if strings.ContainsAny(declarations, "*<>") {
+		declarations = cssComment().ReplaceAllString(declarations, "")
+	}
+	for declaration := range strings.SplitSeq(lower(declarations), ";") {
 		name, value, _ := strings.Cut(declaration, ":")
 		if name = strings.TrimSpace(name); slices.Contains(concealing, name) {
 			s[name] = strings.TrimSuffix(strings.Join(strings.Fields(value), ""), "!important")
@@ -48,6 +51,9 @@ func (s style) add(declarations string) {
 
 // below reports whether a property is a number under limit, whatever its unit.
 func (s style) below(name string, limit float64) bool {
+	if s[name] == "" {
+		return false
+	}
 	number, err := strconv.ParseFloat(strings.TrimRight(s[name], "abcdefghijklmnopqrstuvwxyz%"), 64)
 	return err == nil && number < limit
 }
@@ -104,8 +110,6 @@ func (rules sheet) styleOf(n *html.Node) style {
 type look struct {
 	color, background string
 	tiny, invisible   bool
-	// indents counts the lists and quotations around it.
-	indents int
 }
 
 func (l look) with(s style) look {
@@ -146,8 +150,8 @@ func colour(value string) string {
 	return value
 }
 
-// prune removes what a reader does not see, and signatures, and simplifies
-// what Markdown would only clutter.
+// prune removes what a reader does not see, and signatures, and turns into
+// text the links that Markdown would only clutter.
 func (rules sheet) prune(parent *html.Node, inherited look) {
 	for _, n := range slices.Collect(parent.ChildNodes()) {
 		if n.Type == html.TextNode && inherited.hidden() {
@@ -161,21 +165,8 @@ func (rules sheet) prune(parent *html.Node, inherited look) {
 			parent.RemoveChild(n)
 			continue
 		}
-		l := inherited.with(s)
 		n.Attr = slices.DeleteFunc(n.Attr, func(a html.Attribute) bool { return a.Key == "title" })
-		switch n.Data {
-		case "blockquote", "ul", "ol":
-			if l.indents++; l.indents > 8 {
-				n.Data = "div"
-			}
-		case "tr":
-			n.Data = "div"
-		case "td", "th":
-			if previous := n.PrevSibling; previous != nil && (previous.Type == html.ElementNode || previous.PrevSibling != nil) {
-				parent.InsertBefore(&html.Node{Type: html.TextNode, Data: " | "}, n)
-			}
-		}
-		rules.prune(n, l)
+		rules.prune(n, inherited.with(s))
 		if href := attribute(n, "href"); n.Data == "a" && (n.FirstChild == nil || n.FirstChild.Data == href || strings.HasPrefix(href, "mailto:")) {
 			n.Data = "span"
 		}

@@ -2,6 +2,7 @@ package document
 
 import (
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -21,8 +22,7 @@ func readHTML(source io.Reader, out *excerpt) error {
 	if err != nil {
 		return err
 	}
-	simplify(page, 0, out.room)
-	text, err := Markdown(page)
+	text, err := markdown(page, out.room)
 	out.add(text)
 	return err
 }
@@ -30,7 +30,12 @@ func readHTML(source io.Reader, out *excerpt) error {
 var unescape = strings.NewReplacer("&lt;", "<", "&gt;", ">", "  \n", "\n")
 
 // Markdown writes a page for a model to read, so nothing in it is escaped.
-func Markdown(page *html.Node) (string, error) {
+// It changes the page.
+func Markdown(page *html.Node) (string, error) { return markdown(page, math.MaxInt) }
+
+// markdown is Markdown for about the first room characters.
+func markdown(page *html.Node, room int) (string, error) {
+	simplify(page, 0, room)
 	text, err := converter.NewConverter(
 		converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(commonmark.WithListEndComment(false))),
 		converter.WithEscapeMode(converter.EscapeModeDisabled),
