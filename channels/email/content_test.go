@@ -3,6 +3,7 @@ package email
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -165,6 +166,43 @@ func TestACommandIsToldFromItsSignOff(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}
+
+// BenchmarkThread reads the last of 5 or 50 mails, which quotes all before it.
+func BenchmarkThread(b *testing.B) {
+	const words = "The demo has moved again, since the build for the client is late."
+	for _, program := range []struct {
+		name, kind string
+		answer     func(earlier string) string
+	}{
+		{"plain", "Content-Type: text/plain", func(earlier string) string {
+			return strings.Repeat(words+"\n", 8) + "\nOn 2 Jan 2027, Chris wrote:\n> " + strings.ReplaceAll(earlier, "\n", "\n> ")
+		}},
+		{"gmail", isHTML, func(earlier string) string {
+			return `<div dir="ltr">` + strings.Repeat("<div>"+words+"</div>", 8) + `</div><br><div class="gmail_quote"><div>On 2 Jan 2027, Chris wrote:<br></div>` +
+				`<blockquote style="margin:0px 0px 0px 0.8ex;border-left:1px solid rgb(204,204,204);padding-left:1ex">` + earlier + "</blockquote></div>"
+		}},
+		{"outlook", isHTML, func(earlier string) string {
+			return strings.Repeat(`<p class="MsoNormal"><span style="font-size:11.0pt;color:#1F497D">`+words+"<o:p></o:p></span></p>\n", 8) +
+				"<div><p><b>From:</b> Chris<br><b>Sent:</b> Saturday<br><b>To:</b> Maya<br><b>Subject:</b> Plans</p></div>" + earlier
+		}},
+	} {
+		for _, mails := range []int{5, 50} {
+			c, body := offline(b), ""
+			for range mails {
+				body = program.answer(body)
+			}
+			raw := mailOf(body, program.kind)
+			b.Run(fmt.Sprint(program.name, "/", mails), func(b *testing.B) {
+				b.SetBytes(int64(len(raw)))
+				for b.Loop() {
+					if m := translated(b, c, raw); strings.Count(m.Body(), words) != 8 {
+						b.Fatalf("the mail reads %q", m.Body())
+					}
+				}
+			})
 		}
 	}
 }

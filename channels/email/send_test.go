@@ -220,13 +220,3 @@ func TestFormat(t *testing.T) {
 		}
 	})
 }
-
-// BenchmarkSend includes the connection, TLS and the server's time.
-func BenchmarkSend(b *testing.B) {
-	r := connected(b, func(s *configs.Email) { s.MaxRepliesPerHour = 0 })
-	m := r.receive(mailOf("When?"))
-	for b.Loop() {
-		_, err := r.answer(m, "n", "On Friday.")
-		check(b, err)
-	}
-}

@@ -256,10 +256,3 @@ func TestUpload(t *testing.T) {
 	_, err := o.channel.Upload(t.Context(), o.post(channels.Address{Room: o.team}, "unused"), identity.File{Name: "empty"})
 	equal(t, "an empty file is refused", errors.Is(err, channels.ErrRefused), true)
 }
-
-func BenchmarkSend(b *testing.B) {
-	o := newOffice(b)
-	for b.Loop() {
-		o.send(o.post(channels.Address{Room: o.team}, "The demo has moved to **Friday**."))
-	}
-}

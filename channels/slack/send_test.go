@@ -244,11 +244,3 @@ func TestSendErrors(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkSend(b *testing.B) {
-	r := newRig(b)
-	to := under(r.room, r.say(r.room, "what changed?"))
-	for b.Loop() {
-		r.send(r.post(to, "**Maya** moved the demo to Friday, and Chris flagged a `release` blocker."))
-	}
-}
