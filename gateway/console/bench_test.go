@@ -14,24 +14,21 @@ import (
 	"vikingbot/internal/journal"
 )
 
-const (
-	benchMessages                           = 1_000_000
-	benchGroups, benchSessions, benchPeople = 200, 20_000, 20_000
-)
+const benchGroups = 200
 
-// fill stores the messages. Of each ten, two are questions and two their replies,
-// which makes 200,000 turns. There are also 50,000 memories and 100,000 tool events.
-func fill(s *site) {
+// fill stores so many messages. Of each ten, two are questions and two their replies.
+// Each hundred come with two people, two sessions, five memories and ten tool events.
+func fill(s *site, messages int) {
 	random := rand.New(rand.NewPCG(1, 2))
 	word := func() int { return int(random.ExpFloat64() * 2000) }
-	for batch := 0; batch < benchMessages/10; batch += 500 {
+	for batch := 0; batch < messages/10; batch += 500 {
 		s.write(func(tx *journal.Tx) error {
 			self, err := tx.Meet(journal.Sighting{Alias: identity.Alias{Realm: "agent", ID: "default"}, Name: "VikingBot", Bot: true})
 			for n := batch; n < batch+500 && err == nil; n++ {
-				person := n / 5 % benchPeople
+				person := n / 5
 				speaker := must(tx.Meet(journal.Sighting{Alias: identity.Alias{Realm: gateway.Users, ID: fmt.Sprint("u", person)}, Name: fmt.Sprint("Person ", word(), " ", person)}))
 				room := identity.Room{Alias: groupRoom(fmt.Sprint("group-", min(word()/40, benchGroups-1))).Alias, Channel: gateway.LocalChannel}
-				if n%(benchMessages/10/benchSessions) == 1 {
+				if n%5 == 1 {
 					room.Alias, room.With = session(fmt.Sprint(n)).Alias, speaker.ID
 				}
 				room = must(tx.Describe(room))
@@ -71,7 +68,7 @@ func fill(s *site) {
 }
 
 // benchPages lists each page's name and path.
-func benchPages(s *site) [][2]string {
+func benchPages(s *site, messages int) [][2]string {
 	room := must(s.Journal.Room(groupRoom("group-0").Alias))
 	memory := must(s.Journal.Excerpts(journal.Folder{Common: true}, journal.Page{Limit: 50}))
 	for must(s.Journal.Place(memory[0].Room)).Private {
@@ -79,10 +76,10 @@ func benchPages(s *site) [][2]string {
 	}
 	return [][2]string{
 		{"overview", "./"}, {"groups", "rooms"}, {"groups-search", "rooms?q=none"}, {"private", "rooms?kind=private"}, {"private-search", "rooms?kind=private&q=person"},
-		{"room", fmt.Sprint("room?id=", room.ID)}, {"room-middle", fmt.Sprint("room?at=5000&id=", room.ID)}, {"trace", fmt.Sprint("message?id=", room.ID.At(room.Head-1))},
+		{"room", fmt.Sprint("room?id=", room.ID)}, {"room-middle", fmt.Sprint("room?at=", room.Head/2, "&id=", room.ID)}, {"trace", fmt.Sprint("message?id=", room.ID.At(room.Head-1))},
 		{"memory", "memory?layer=L1"}, {"memory-common", "memory?in=memories&type=case"}, {"memory-peers", "memory?in=peers"}, {"resources", "memory?in=resources"},
 		{"item", fmt.Sprint("item?id=", memory[0].ID)}, {"ask", fmt.Sprint("ask?q=w10+w200+w3000&room=", room.ID)},
-		{"people", "people"}, {"people-search", "people?q=u199"}, {"people-last", "people?page=399"}, {"person", "person?id=2"},
+		{"people", "people"}, {"people-search", "people?q=u199"}, {"people-last", fmt.Sprint("people?page=", messages/2500-1)}, {"person", "person?id=2"},
 		{"persona", "agent"}, {"skills", "skills"}, {"experiences", "experiences"}, {"schedules", "schedules"}, {"approvals", "approvals"},
 		{"audit", "audit"}, {"audit-tools", "audit?of=tools"}, {"playground", "playground/"},
 	}
@@ -90,15 +87,21 @@ func benchPages(s *site) [][2]string {
 
 // BenchmarkPages times each page. first-ms is its first showing, with nothing cached or parsed.
 func BenchmarkPages(b *testing.B) {
+	for _, messages := range []int{10_000, 1_000_000} {
+		b.Run(fmt.Sprint(messages), func(b *testing.B) { timePages(b, messages) })
+	}
+}
+
+func timePages(b *testing.B, messages int) {
 	bot := apptest.Open(b, apptest.WriteSettings(b, nil, nil))
 	s := &site{bot, b, "http://localhost", nil}
-	fill(s)
+	fill(s, messages)
 	must(s.Recall(b.Context(), "group-0", "w1", time.Now(), 4000)) // indexes it, as a gateway does while it hears
 	bot.Restart()
 	s.transport = handlerTransport{s.Handler("")}
 	c := s.operator()
 	c.post("playground/scene")
-	for _, page := range benchPages(s) {
+	for _, page := range benchPages(s, messages) {
 		b.Run(page[0], func(b *testing.B) {
 			began := time.Now()
 			c.get(page[1]).is(http.StatusOK)

@@ -286,23 +286,35 @@ func TestAKeyGoesToItsGatewayAlone(t *testing.T) {
 	}
 }
 
+// BenchmarkTools times each tool. Where calls are joined by "+", it times them
+// together, so that the later ones meet the change that the first has made.
 func BenchmarkTools(b *testing.B) {
-	for _, memories := range []int{100, 20_000} {
-		bot := apptest.Start(b, nil, nil)
-		key, caller := bot.Admit(agent, "maya", identity.Member)
-		bot.Stock(caller, memories)
-		address := bot.Listen()
-		for _, tool := range [][2]string{
-			{"health", `{}`}, {"search", `{"query":"w30 w700 w4000"}`}, {"recall", `{"prompt":"w30 w700 w4000","session":"s"}`}, {"list", `{"uri":"resources/shelf-0"}`},
-			{"read", `{"uris":["resources/shelf-0/page-10.md"]}`}, {"grep", `{"pattern":"W4000\\b","case_insensitive":true}`}, {"store", `{"text":"Note NUMBER."}`},
-		} {
-			b.Run(fmt.Sprint(memories, "/", tool[0]), func(b *testing.B) {
-				c := connect(b, address, key)
-				c.gets(tool[0], tool[1], "!Error")
-				for i := 0; b.Loop(); i++ {
-					c.call(tool[0], strings.Replace(tool[1], "NUMBER", fmt.Sprint(i), 1))
-				}
-			})
-		}
+	arguments := map[string]string{
+		"health": `{}`, "search": `{"query":"w30 w700 w4000"}`, "recall": `{"prompt":"w30 w700 w4000","session":"s"}`, "list": `{"uri":"resources/shelf-0"}`,
+		"read": `{"uris":["resources/shelf-0/page-10.md"]}`, "grep": `{"pattern":"W4000\\b","case_insensitive":true}`, "store": `{"text":"Note NUMBER."}`,
+		"forget": `{"uri":"LAST"}`, "capture": `{"session":"s","utterances":[{"part":"prompt","id":"NUMBER","text":"Why is w30 slow?"}]}`,
+	}
+	for _, memories := range []int{100, 2000, 20_000} {
+		b.Run(fmt.Sprint(memories), func(b *testing.B) {
+			bot := apptest.Start(b, nil, nil)
+			key, caller := bot.Admit(agent, "maya", identity.Member)
+			bot.Stock(caller, memories)
+			address, number := bot.Listen(), 0
+			for _, tools := range []string{"health", "search", "recall", "list", "read", "grep", "capture", "capture+recall", "store", "store+search", "store+forget"} {
+				b.Run(tools, func(b *testing.B) {
+					c := connect(b, address, key)
+					use := func() {
+						var last string
+						for tool := range strings.SplitSeq(tools, "+") {
+							number++
+							last = c.gets(tool, strings.NewReplacer("NUMBER", fmt.Sprint(number), "LAST", strings.TrimPrefix(last, "Stored as ")).Replace(arguments[tool]), "!Error")
+						}
+					}
+					for use(); b.Loop(); {
+						use()
+					}
+				})
+			}
+		})
 	}
 }

@@ -205,24 +205,45 @@ func TestReadOnlyModeLeavesChangesToAdmins(t *testing.T) {
 	holds(t, newClient(t, bot, agent, "root", identity.Admin).add("a.md", "a"), "200")
 }
 
+// BenchmarkRoutes times each route among so many memories and a tenth as many
+// documents. add+rm uploads and removes a folder of a twentieth as many.
 func BenchmarkRoutes(b *testing.B) {
-	for _, memories := range []int{100, 20_000} {
-		bot := apptest.Start(b, nil, nil)
-		key, caller := bot.Admit(agent, "maya", identity.Member)
-		bot.Stock(caller, memories)
-		address := bot.Listen()
-		for _, route := range [][2]string{
-			{"ls", "GET /fs/ls?uri=viking://resources/shelf-0"}, {"tree", "GET /fs/tree?uri=viking://&node_limit=256"},
-			{"read", "GET /content/read?uri=resources/shelf-0/page-10.md"}, {"find", `POST /search/find {"query":"w30 w700 w4000"}`},
-			{"grep", `POST /search/grep {"pattern":"W4000\\b","case_insensitive":true}`}, {"glob", `POST /search/glob {"pattern":"**/*-70.md"}`},
-		} {
-			b.Run(fmt.Sprint(memories, "/", route[0]), func(b *testing.B) {
-				c := client{b, address, key}
-				holds(b, c.call(route[1]), "200 ")
-				for b.Loop() {
-					c.call(route[1])
-				}
+	for _, memories := range []int{100, 2000, 20_000} {
+		b.Run(fmt.Sprint(memories), func(b *testing.B) {
+			bot := apptest.Start(b, nil, nil)
+			admin := newAdmin(b, bot, 0, "maya")
+			caller, _ := bot.Guard().Key(admin.key, "")
+			bot.Stock(caller, memories)
+			run := func(name string, use func(client) string) {
+				b.Run(name, func(b *testing.B) {
+					c := client{b, admin.address, admin.key}
+					for holds(b, use(c), "200 {"); b.Loop(); {
+						use(c)
+					}
+				})
+			}
+			for _, route := range [][2]string{
+				{"ls", "GET /fs/ls?uri=viking://resources/shelf-0"}, {"tree", "GET /fs/tree?uri=viking://&level_limit=9&node_limit=256"},
+				{"read", "GET /content/read?uri=resources/shelf-0/page-10.md"}, {"find", `POST /search/find {"query":"w30 w700 w4000"}`},
+				{"grep", `POST /search/grep {"pattern":"W4000\\b","case_insensitive":true}`}, {"glob", `POST /search/glob {"pattern":"**/*-70.md"}`},
+			} {
+				run(route[0], func(c client) string { return c.call(route[1]) })
+			}
+			page, folder, number := strings.Repeat("The demo is on Friday.\n", 250), map[string]string{}, 0
+			for i := range memories / 20 {
+				folder[fmt.Sprint(i, ".md")] = page
+			}
+			archive := zipped(folder)
+			run("add", func(c client) string { number++; return c.add(fmt.Sprint(number, ".md"), page) })
+			run("add+find", func(c client) string {
+				number++
+				holds(c, c.add(fmt.Sprint(number, ".md"), page), "200 {")
+				return c.call(`POST /search/find {"query":"demo"}`)
 			})
-		}
+			run("add+rm", func(c client) string {
+				holds(c, c.add("folder.zip", archive), "200 {")
+				return c.call("DELETE /fs?uri=resources/folder&recursive=true")
+			})
+		})
 	}
 }
