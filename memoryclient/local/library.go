@@ -41,13 +41,13 @@ func (l *Library) Tree(_ context.Context, turn identity.Turn) (memoryclient.Tree
 
 // TreeWith is Tree with more memories, which the turn may read.
 func (l *Library) TreeWith(turn identity.Turn, memories []identity.Memory) (memoryclient.Tree, error) {
-	shelves, err := l.shelves.of(turn)
+	trees, err := l.shelves.trees(turn)
 	if l.persona != nil {
 		for name, text := range l.persona() {
 			memories = append(memories, identity.Memory{Agent: turn.Agent(), Name: name, Abstract: "Set by the operator.", Text: text})
 		}
 	}
-	return memoryclient.NewTree(turn.Agent(), memories).Join(trees(shelves)...), err
+	return memoryclient.NewTree(turn.Agent(), memories).Join(trees...), err
 }
 
 // Find implements memoryclient.Library.

@@ -4,17 +4,15 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"vikingbot/identity"
-	"vikingbot/memoryclient"
 )
 
 // passageChars is about the length of the pieces in which a resource is searched.
 const passageChars = 700
 
-// A shelf is one room's memories or its documents, indexed. It is immutable.
+// A shelf is some of one room's memories or of its documents, indexed. It is immutable.
 type shelf struct {
 	memories []identity.Memory
 	passages []passage
@@ -25,8 +23,6 @@ type shelf struct {
 	audienceOf []int // by memory
 	// personal lists each peer's profile and preferences.
 	personal map[identity.PeerID][]int
-	// trees arranges each audience's memories as files, when they are first browsed.
-	trees func() []memoryclient.Tree
 }
 
 // An audience is memories that the same turns may read.
@@ -54,29 +50,6 @@ func (s *shelf) view(turn identity.Turn) view {
 
 func (v view) shows(memory int) bool { return v.readable[v.audienceOf[memory]] }
 
-func (s *shelf) arrange() []memoryclient.Tree {
-	held, trees := make([][]identity.Memory, len(s.audiences)), make([]memoryclient.Tree, len(s.audiences))
-	for i, m := range s.memories {
-		held[s.audienceOf[i]] = append(held[s.audienceOf[i]], m)
-	}
-	for i := range trees {
-		trees[i] = memoryclient.NewTree("", held[i])
-	}
-	return trees
-}
-
-// trees lists those that the views show.
-func trees(views []view) (shown []memoryclient.Tree) {
-	for _, v := range views {
-		for audience, tree := range v.trees() {
-			if v.readable[audience] {
-				shown = append(shown, tree)
-			}
-		}
-	}
-	return shown
-}
-
 // holding yields the readable passages that hold a term, and how often.
 func (v view) holding(t term) iter.Seq2[int32, float64] {
 	return func(yield func(int32, float64) bool) {
@@ -102,7 +75,6 @@ type passage struct {
 
 func newShelf(memories []identity.Memory) *shelf {
 	s := &shelf{memories: memories, holders: map[term][]int32{}, personal: map[identity.PeerID][]int{}}
-	s.trees = sync.OnceValue(s.arrange)
 	a := newAnalyzer()
 	var terms []term
 	add := func(memory int, text, about string) {

@@ -9,15 +9,16 @@ import (
 
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
+	"vikingbot/memoryclient"
 )
 
 const shelvesInCache = 2048
 
-// A bookcase is a room's two shelves. Its documents change far less often than
+// A bookcase is a room's two racks. Its documents change far less often than
 // its memories, and take far longer to index.
-type bookcase struct{ memories, documents *shelf }
+type bookcase struct{ memories, documents rack }
 
-// restock returns a bookcase of held, with c's documents if those are unchanged.
+// restock returns a bookcase of held, with all of c that is unchanged.
 func (c bookcase) restock(held []identity.Memory) bookcase {
 	var memories, documents []identity.Memory
 	for _, m := range held {
@@ -27,13 +28,7 @@ func (c bookcase) restock(held []identity.Memory) bookcase {
 			memories = append(memories, m)
 		}
 	}
-	if c.documents == nil || !slices.EqualFunc(c.documents.memories, documents, func(a, b identity.Memory) bool {
-		return a.ID == b.ID && a.Name == b.Name && a.Text == b.Text && a.SameReaders(b)
-	}) {
-		c.documents = newShelf(documents)
-	}
-	c.memories = newShelf(memories)
-	return c
+	return bookcase{c.memories.restock(memories), c.documents.restock(documents)}
 }
 
 // A stock is a room's bookcase as of a revision, loaded when it is first needed.
@@ -59,8 +54,35 @@ func newShelves(j *journal.Journal) *shelves {
 	return &shelves{journal: j, stocked: map[identity.RoomID]int64{}, cached: cached}
 }
 
-// of returns the current shelves of a turn's rooms, and that of the shared resources.
+// of returns the shelves of a turn's racks, as it may read them.
 func (s *shelves) of(turn identity.Turn) (found []view, err error) {
+	racks, err := s.racks(turn)
+	for _, r := range racks {
+		for _, loaded := range r.shelves {
+			if v := loaded.view(turn); v.size > 0 {
+				found = append(found, v)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b view) int { return cmp.Compare(a.memories[0].ID, b.memories[0].ID) })
+	return found, err
+}
+
+// trees returns the files of a turn's racks that it may read.
+func (s *shelves) trees(turn identity.Turn) (shown []memoryclient.Tree, err error) {
+	racks, err := s.racks(turn)
+	for _, r := range racks {
+		for _, b := range r.branches() {
+			if turn.MayReadMemory(b.example) {
+				shown = append(shown, b.tree)
+			}
+		}
+	}
+	return shown, err
+}
+
+// racks returns the current ones of a turn's rooms, and those of the shared resources.
+func (s *shelves) racks(turn identity.Turn) (racks []rack, err error) {
 	s.mu.Lock()
 	known := s.revision
 	s.mu.Unlock()
@@ -74,14 +96,9 @@ func (s *shelves) of(turn identity.Turn) (found []view, err error) {
 			s.cached.Remove(room)
 			return nil, err
 		}
-		for _, loaded := range []*shelf{c.memories, c.documents} {
-			if v := loaded.view(turn); v.size > 0 {
-				found = append(found, v)
-			}
-		}
+		racks = append(racks, c.memories, c.documents)
 	}
-	slices.SortFunc(found, func(a, b view) int { return cmp.Compare(a.memories[0].ID, b.memories[0].ID) })
-	return found, nil
+	return racks, nil
 }
 
 func (s *shelves) stocks(turn identity.Turn, changes []journal.ShelfChange) map[identity.RoomID]stock {
