@@ -95,15 +95,13 @@ func (s *server) listSessions(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	rooms, err := access.From(ctx).Journal.Rooms(gateway.LocalChannel)
+	rooms, err := access.From(ctx).Journal.RoomsIn(sessionRealm(ctx, channel))
 	if err != nil {
 		return nil, s.unavailable(err)
 	}
-	sessions, realm := []sessionSummary{}, sessionRealm(ctx, channel)
-	for _, room := range rooms {
-		if room.Alias.Realm == realm {
-			sessions = append(sessions, s.summarize(room))
-		}
+	sessions := make([]sessionSummary, len(rooms))
+	for i, room := range rooms {
+		sessions[i] = s.summarize(room)
 	}
 	return ok(sessionList{sessions, len(sessions)}), nil
 }

@@ -50,6 +50,12 @@ func (r Reader) Rooms(channel identity.ChannelID) ([]Listing, error) {
 		ORDER BY r.active DESC, r.id DESC`, r.account, channel, r.agent)
 }
 
+// RoomsIn lists the rooms that have an ID in a realm, latest first.
+func (r Reader) RoomsIn(realm identity.Realm) ([]Listing, error) {
+	return database.All(r.q, scanListing, "SELECT "+roomColumns+`, r.created, r.active FROM room_aliases a JOIN rooms r ON r.id = a.room
+		WHERE a.account = $1 AND a.realm = $2 AND a.agent = $3 ORDER BY r.active DESC, r.id DESC`, r.account, realm, r.agent)
+}
+
 // Listing returns one room's times.
 func (r Reader) Listing(id identity.RoomID) (Listing, error) {
 	return database.One(r.q, scanListing, "SELECT "+roomColumns+", r.created, r.active FROM rooms r WHERE r.id = $1", id)
