@@ -27,24 +27,49 @@ func randomTag(length int) string { return strings.ToLower(rand.Text()[:length])
 // EnrolSync begins the agent's use of a server, if this is its first. What has been
 // distilled by then is not sent, since it would be learnt twice.
 func (j *Journal) EnrolSync(ctx context.Context) error {
-	enrolled := func(r Reader) (bool, error) {
-		return database.Exists(r.q, "SELECT 1 FROM ov_sync WHERE account = $1 AND agent = $2", r.account, r.agent)
-	}
-	if done, err := enrolled(j.Reader); done || err != nil {
+	if done, err := j.Enrolled(); done || err != nil {
 		return err
 	}
 	return j.Write(ctx, func(tx *Tx) error {
-		if done, err := enrolled(tx.Reader); done || err != nil {
+		if done, err := tx.Enrolled(); done || err != nil {
 			return err
 		}
 		cursors, err := database.All(tx.q, database.Value[identity.MessageID],
 			"SELECT (d.room << 32) + d.cursor FROM distilled d JOIN rooms r ON r.id = d.room WHERE r.account = $1 AND d.agent = $2", tx.account, tx.agent)
 		err = errors.Join(err, tx.ClaimSync("", time.UnixMilli(0)))
 		for _, last := range cursors {
-			err = errors.Join(err, tx.MarkSynced(Run{First: last, Last: last}), tx.exec("UPDATE ov_rooms SET began = cursor WHERE room = $1", last.Room()))
+			err = errors.Join(err, tx.MarkSynced(Run{First: last, Last: last}), tx.own(Run{First: last.Room().At(0), Last: last}))
 		}
 		return err
 	})
+}
+
+// Enrolled reports whether the agent has ever used a server.
+func (r Reader) Enrolled() (bool, error) {
+	return database.Exists(r.q, "SELECT 1 FROM ov_sync WHERE account = $1 AND agent = $2", r.account, r.agent)
+}
+
+// KeepUnsent leaves to the bot's own model, for good, those of a run's messages that wait for a server.
+func (tx *Tx) KeepUnsent(run Run) error {
+	room := run.First.Room()
+	waiting, err := database.All(tx.q, func(row database.Row) (w Run, err error) {
+		err = row.Scan(&w.First, &w.Last)
+		return w, err
+	}, "SELECT first, last FROM ov_again WHERE first BETWEEN $1 AND $2", room.At(0), run.Last)
+	cursor, cursorErr := database.One(tx.q, database.Value[identity.Seq], "SELECT cursor FROM ov_rooms WHERE room = $1", room)
+	err = errors.Join(err, IgnoreMissing(cursorErr))
+	for _, w := range append(waiting, Run{First: room.At(cursor + 1), Last: run.Last}) {
+		if w.First, w.Last = max(w.First, run.First), min(w.Last, run.Last); w.First <= w.Last {
+			err = errors.Join(err, tx.own(w))
+		}
+	}
+	return err
+}
+
+// own keeps a run from every server. One that follows another joins it.
+func (tx *Tx) own(run Run) error {
+	return tx.exec(`INSERT INTO ov_own SELECT COALESCE(MIN(first), $1), $2 FROM ov_own WHERE first BETWEEN $3 AND $1 AND last + 1 >= $1
+		ON CONFLICT (first) DO UPDATE SET last = $2 WHERE ov_own.last < $2`, run.First, run.Last, run.First.Room().At(0))
 }
 
 // Restored is what the tags of the agent's rooms start with, if its server may
@@ -146,10 +171,10 @@ func (r Reader) NextLive(room identity.RoomID, after identity.Seq) (identity.Mes
 
 // Live lists those of a run's messages that are a server's to learn from. They
 // leave out history that was a week old when it was stored, what was distilled
-// before there was a server, and what is never to be learnt from again.
+// in a server's absence, and what is never to be learnt from again.
 func (r Reader) Live(run Run) ([]identity.Message, error) {
 	return database.All(r.q, scanMessage, selectMessages+`m.id BETWEEN $1 AND $2 AND m.received - m.time < 604800000
-		AND m.id > (m.room << 32) + COALESCE((SELECT o.began FROM ov_rooms o WHERE o.room = m.room), 0)
+		AND NOT EXISTS (SELECT 1 FROM ov_own o WHERE o.first BETWEEN m.room << 32 AND m.id AND o.last >= m.id)
 		AND NOT EXISTS (SELECT 1 FROM forgotten f WHERE f.message = m.id) ORDER BY m.id`, run.First, run.Last)
 }
 

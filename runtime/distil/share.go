@@ -3,6 +3,7 @@ package distil
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"vikingbot/identity"
@@ -16,9 +17,9 @@ const ownTask = "# Write down, as JSON, only styles and lessons from the colleag
 // which it ends where that changes. So each message is learnt from once.
 func (d *Distiller) divide(ctx context.Context, b *batch) (leaves bool, err error) {
 	first := slices.IndexFunc(b.messages, func(m identity.Message) bool { return b.fresh(m.ID) })
-	if first < 0 || d.Leaves == nil || !d.Leaves(b.turn.Room()) {
+	if first < 0 || d.Leaves == nil {
 		return false, nil
-	} else if err := d.Journal.EnrolSync(ctx); err != nil {
+	} else if shared, err := d.agree(ctx, b); !shared || err != nil {
 		return false, err
 	}
 	live, err := d.Journal.Live(journal.Run{First: b.first, Last: b.last})
@@ -30,6 +31,25 @@ func (d *Distiller) divide(ctx context.Context, b *batch) (leaves bool, err erro
 		b.last, b.messages = b.messages[end].ID-1, b.messages[:end]
 	}
 	return leaves, err
+}
+
+// agree settles which of a batch's messages are a server's, and reports whether
+// any may be. One that is turned off keeps only what it has learnt.
+func (d *Distiller) agree(ctx context.Context, b *batch) (shared bool, err error) {
+	if d.Leaves(b.turn.Room()) {
+		return true, d.Journal.EnrolSync(ctx)
+	} else if enrolled, err := d.Journal.Enrolled(); !enrolled || err != nil {
+		return false, err
+	}
+	return true, d.Journal.Write(ctx, func(tx *journal.Tx) (err error) {
+		if b.only == nil {
+			return tx.KeepUnsent(journal.Run{First: b.first, Last: b.last})
+		}
+		for _, id := range b.only {
+			err = errors.Join(err, tx.KeepUnsent(journal.Run{First: id, Last: id}))
+		}
+		return err
+	})
 }
 
 // askOwn is ask for styles and lessons alone, which come of talk with the agent.

@@ -46,3 +46,25 @@ func TestAMessageKeepsItsLearnerWhateverItsAge(t *testing.T) {
 		}
 	})
 }
+
+func TestTurningAServerOffAndOnLearnsNothingTwice(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.useServer()
+		r.must(r.Journal.EnrolSync(r.Context()))
+		learnt, failed := r.say("Maya", "apple"), r.say("Maya", "banana")
+		r.write(func(tx *journal.Tx) error { return tx.SyncLater(journal.Run{First: failed, Last: failed}, tx.Now) })
+
+		r.Leaves = func(identity.Room) bool { return false }
+		for _, word := range []string{"cherry", "damson"} {
+			r.say("Maya", word)
+			r.distil()
+		}
+		r.useServer()
+		after := r.say("Maya", "elder")
+		r.distil()
+		r.holds("Maya: banana [2]", "Maya: cherry [3]", "Maya: damson [4]")
+		if live, err := r.Journal.Live(journal.Run{First: learnt, Last: after}); len(live) != 2 || live[0].ID != learnt || live[1].ID != after || err != nil {
+			r.Errorf("the server's are %+v, %v", live, err)
+		}
+	})
+}

@@ -16,8 +16,7 @@ CREATE TABLE ov_sync (
 CREATE TABLE ov_rooms (
     room   INTEGER PRIMARY KEY,
     tag    TEXT NOT NULL,
-    cursor INTEGER NOT NULL DEFAULT 0,
-    began  INTEGER NOT NULL DEFAULT 0 -- how far it was distilled before there was a server
+    cursor INTEGER NOT NULL DEFAULT 0
 );
 
 -- Runs of messages behind the cursor that are to be sent again.
