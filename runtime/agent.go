@@ -198,15 +198,23 @@ func (w *work) report(stage Stage, text string) {
 	}
 }
 
-// query asks about the question, leaving out what came with it or after it.
-func (w *work) query(budget int) memoryclient.Query {
+// query asks about the question, leaving out what came with it or after it, and
+// what is shown already.
+func (w *work) query(budget int, shown []identity.Message) memoryclient.Query {
+	known := append(slices.Clone(w.Fragments), w.Question.ID)
+	for i := range shown {
+		known = append(known, shown[i].ID)
+	}
+	first := slices.Min(known)
 	var text string
 	for _, m := range append(w.fragments[:len(w.fragments):len(w.fragments)], w.Question) {
 		text += strings.Replace(m.Body(), w.Mention, "", 1) + "\n"
 	}
 	return memoryclient.Query{
 		Text: strings.TrimSpace(text), Asked: w.Question.Time.In(w.zone), Budget: budget, Transcript: w.transcript,
-		Skip: func(id identity.MessageID) bool { return id >= w.Question.ID || slices.Contains(w.Fragments, id) },
+		Skip: func(id identity.MessageID) bool {
+			return id >= first && (id >= w.Question.ID || slices.Contains(known, id))
+		},
 	}
 }
 

@@ -43,12 +43,7 @@ func (w *work) gather(ctx context.Context) error {
 
 // recall adds what memory has, if it answers in time.
 func (w *work) recall(ctx context.Context) {
-	c, q := &w.context, w.query(w.RecallChars)
-	later := q.Skip
-	q.Skip = func(id identity.MessageID) bool {
-		_, shown := slices.BinarySearchFunc(c.recent, identity.Message{ID: id}, identity.InOrder)
-		return shown || later(id)
-	}
+	c, q := &w.context, w.query(w.RecallChars, w.context.recent)
 	patience, cancel := context.WithTimeout(ctx, recallPatience)
 	defer cancel()
 	var err error

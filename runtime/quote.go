@@ -22,7 +22,7 @@ func (w *work) quote(ctx context.Context) (Answer, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, recallPatience)
 	defer cancel()
-	q := w.query(quoteChars)
+	q := w.query(quoteChars, nil)
 	q.Strict = true
 	var found memoryclient.Recollection
 	var err error

@@ -87,7 +87,7 @@ type table struct {
 }
 
 func tablesOf(q Querier, e engine) (tables []table, err error) {
-	_, err = All(q, func(row Row) (struct{}, error) {
+	err = Each(q, func(row Row) error {
 		var name, column, kind string
 		err := row.Scan(&name, &column, &kind)
 		if len(tables) == 0 || tables[len(tables)-1].name != name {
@@ -95,7 +95,7 @@ func tablesOf(q Querier, e engine) (tables []table, err error) {
 		}
 		t := &tables[len(tables)-1]
 		t.columns, t.types = append(t.columns, column), append(t.types, kind)
-		return struct{}{}, err
+		return err
 	}, e.catalogue().columns)
 	return slices.DeleteFunc(tables, func(t table) bool { return slices.Contains(uncopied, t.name) }), err
 }
@@ -226,12 +226,12 @@ func (t table) scan(row Row) ([]any, error) {
 // counters keeps the copy from giving an ID that the source has given, even to a row since deleted.
 func (c copier) counters(tables []table) error {
 	given := map[string]int64{}
-	_, err := All(c.source, func(row Row) (struct{}, error) {
+	err := Each(c.source, func(row Row) error {
 		var name string
 		var last int64
 		err := row.Scan(&name, &last)
 		given[name] = last
-		return struct{}{}, err
+		return err
 	}, c.from.catalogue().counters)
 	for _, t := range tables {
 		if i := slices.Index(t.columns, "id"); i >= 0 && slices.Contains([]string{"integer", "bigint"}, t.types[i]) {

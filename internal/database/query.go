@@ -30,22 +30,31 @@ type rows interface {
 
 func (db *DB) query(query string, args []any) (rows, error) { return db.engine.query(query, args) }
 
-// All scans every row of a query.
-func All[T any](q Querier, scan func(Row) (T, error), query string, args ...any) ([]T, error) {
+// Each passes every row of a query to scan, which must not make another.
+func Each(q Querier, scan func(Row) error, query string, args ...any) error {
 	rows, err := q.query(query, args)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer rows.Close()
-	var all []T
 	for rows.Next() {
-		item, err := scan(rows)
-		if err != nil {
-			return nil, err
+		if err := scan(rows); err != nil {
+			return err
 		}
-		all = append(all, item)
 	}
-	return all, rows.Err()
+	return rows.Err()
+}
+
+// All scans every row of a query.
+func All[T any](q Querier, scan func(Row) (T, error), query string, args ...any) (all []T, err error) {
+	if err := Each(q, func(row Row) error {
+		item, err := scan(row)
+		all = append(all, item)
+		return err
+	}, query, args...); err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // One scans the first row of a query.

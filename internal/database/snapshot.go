@@ -50,7 +50,7 @@ func CheckEmpty(ctx context.Context, url string) error {
 		return err
 	}
 	defer db.Close()
-	if format, err := formatOf(askNumber(db), postgresDialect); format == 0 {
+	if installed, err := askNumber(db)(postgresDialect.installed); installed == 0 {
 		return err
 	}
 	tables, err := tablesOf(db, db.engine)

@@ -97,12 +97,12 @@ func (r Reader) Learnt(run Run) ([]identity.MemoryType, error) {
 
 // LessonRooms lists the rooms that went into any lesson on the server.
 func (r Reader) LessonRooms() (rooms []identity.RoomID, err error) {
-	_, err = database.All(r.q, func(row database.Row) (struct{}, error) {
+	err = database.Each(r.q, func(row database.Row) error {
 		var column string
 		var sources []identity.RoomID
 		err := errors.Join(row.Scan(&column), decode(column, &sources))
 		rooms = append(rooms, sources...)
-		return struct{}{}, err
+		return err
 	}, "SELECT DISTINCT y.sources FROM ov_versions v JOIN memories y ON y.id = v.memory WHERE v.account = $1 AND v.agent = $2 AND v.lesson", r.account, r.agent)
 	return rooms, err
 }

@@ -8,11 +8,11 @@ import (
 // Cursors returns a channel's stored values, by name.
 func (r Reader) Cursors(channel identity.ChannelID) (map[string]string, error) {
 	cursors := map[string]string{}
-	_, err := database.All(r.q, func(row database.Row) (struct{}, error) {
+	err := database.Each(r.q, func(row database.Row) error {
 		var name, value string
 		err := row.Scan(&name, &value)
 		cursors[name] = value
-		return struct{}{}, err
+		return err
 	}, "SELECT name, value FROM cursors WHERE account = $1 AND channel = $2", r.account, channel)
 	return cursors, err
 }

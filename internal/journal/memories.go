@@ -179,12 +179,12 @@ func (tx *Tx) unlearn(m identity.Memory) error {
 
 // Style is how a peer likes to be answered.
 func (r Reader) Style(peer identity.PeerID) (style identity.Style, err error) {
-	_, err = database.All(r.q, func(row database.Row) (struct{}, error) {
+	err = database.Each(r.q, func(row database.Row) error {
 		var facet identity.Facet
 		var value string
 		err := row.Scan(&facet, &value)
 		remember((*map[identity.Facet]string)(&style), facet, value)
-		return struct{}{}, err
+		return err
 	}, "SELECT facet, value FROM styles WHERE peer = $1", peer)
 	return style, err
 }

@@ -14,14 +14,14 @@ func (r Reader) Namesake(m identity.Memory) (identity.Memory, error) {
 // ThreadSince lists a thread's latest messages, back to the last whose key has a prefix.
 func (r Reader) ThreadSince(c identity.Conversation, prefix string, limit int) (ids []identity.MessageID, err error) {
 	reached := false
-	_, err = database.All(r.q, func(row database.Row) (struct{}, error) {
+	err = database.Each(r.q, func(row database.Row) error {
 		var id identity.MessageID
 		var marked bool
 		err := row.Scan(&id, &marked)
 		if !reached {
 			ids, reached = append(ids, id), marked
 		}
-		return struct{}{}, err
+		return err
 	}, "SELECT id, key LIKE $3 FROM messages WHERE room = $1 AND thread = $2 AND thread <> '' ORDER BY id DESC LIMIT $4", c.Room, c.Thread, prefix+"%", limit)
 	return ids, err
 }

@@ -25,17 +25,18 @@ func (w Wish) Withholds(said time.Time) bool { return w.OptedOut || said.Before(
 
 // Wish is what holds for a platform ID.
 func (r Reader) Wish(alias identity.Alias) (w Wish, err error) {
-	wider := alias.Realm
-	if strings.HasPrefix(string(wider), string(Imported)+".") {
-		wider = Imported
+	if strings.HasPrefix(string(alias.Realm), string(Imported)+".") {
+		if w, err = r.Wish(identity.Alias{Realm: Imported, ID: alias.ID}); err != nil {
+			return w, err
+		}
 	}
-	_, err = database.All(r.q, func(row database.Row) (struct{}, error) {
+	err = database.Each(r.q, func(row database.Row) error {
 		var out bool
 		var until int64
 		err := row.Scan(&out, &until)
 		w = Wish{w.OptedOut || out, time.UnixMilli(max(until, toMillis(w.Until)))}
-		return struct{}{}, err
-	}, "SELECT opted_out, until FROM wishes WHERE account = $1 AND realm IN ($2, $3) AND alias = $4", string(r.account), string(alias.Realm), string(wider), alias.ID)
+		return err
+	}, "SELECT opted_out, until FROM wishes WHERE account = $1 AND realm = $2 AND alias = $3", r.account, alias.Realm, alias.ID)
 	return w, err
 }
 

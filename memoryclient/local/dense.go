@@ -191,7 +191,7 @@ func (p *passages) creditLikeness(s *search) {
 			}
 		}
 	}
-	p.spread(p.counts)
+	p.spread(p.counts, extent{to: len(p.lines)})
 	top := cmp.Or(slices.Max(p.scores), 1)
 	for i, values := range [][]float32{p.counts, p.exchange, p.stretch} {
 		if most := slices.Max(values); most > faint {

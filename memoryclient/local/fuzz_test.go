@@ -26,7 +26,8 @@ func FuzzSegment(f *testing.F) {
 		}
 		for _, held := range s.terms {
 			found := false
-			for place := range s.holders(term(held)) {
+			for _, p := range s.holders(term(held)) {
+				place := p.place()
 				if found = true; place >= s.len() {
 					t.Fatalf("a term is in message %d of %d", place, s.len())
 				}

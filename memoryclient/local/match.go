@@ -16,6 +16,8 @@ const (
 	maxBearers = 16
 	// burstGap is the distance, in messages, within which a word's uses are one burst.
 	burstGap = 16
+	// burstSample is how many of a word's uses are enough to tell whether it comes in bursts.
+	burstSample = 2048
 )
 
 // findNamed turns the speakers whom the question names into keywords. "Ann Lee"
@@ -88,23 +90,34 @@ func rarity(holders, all int) float64 {
 
 // A use is how a keyword stands in the scopes.
 type use struct {
-	holders, bursts int
+	holders int
+	// bursts are those of the sampled holders.
+	sampled, bursts int
 	// recallable is set if any holder may be recalled.
 	recallable bool
 }
 
 func (s *search) use(k keyword) (u use) {
 	for _, sc := range s.scopes {
-		for n, seg := range sc.segments {
-			all, burst := sc.readsAll(seg), -segmentSize
-			for place := range seg.holders(k.terms...) {
-				if !all && !sc.reads(seg, place) {
+		for n, seg := range slices.Backward(sc.segments) {
+			all, sampling, burst := sc.readsAll(seg), u.sampled < burstSample, -segmentSize
+			for _, t := range k.terms {
+				postings := seg.holders(t)
+				if all && !sampling && u.recallable {
+					u.holders += len(postings)
 					continue
 				}
-				if u.holders++; place-burst > burstGap {
-					u.bursts, burst = u.bursts+1, place
+				for _, p := range postings {
+					if !all && !sc.reads(seg, p.place()) {
+						continue
+					}
+					if u.holders++; sampling {
+						if u.sampled++; p.place()-burst > burstGap {
+							u.bursts, burst = u.bursts+1, p.place()
+						}
+					}
+					u.recallable = u.recallable || sc.admits(seqOf(n, p.place()))
 				}
-				u.recallable = u.recallable || sc.admits(seqOf(n, place))
 			}
 		}
 	}
@@ -121,7 +134,7 @@ func (s *search) weigh() {
 		topical = topical || !k.framing
 		if u := s.use(k); u.recallable {
 			if k.weight *= rarity(u.holders, s.messages); !k.framing {
-				k.weight *= math.Pow(float64(u.holders)/float64(u.bursts), burstPower)
+				k.weight *= math.Pow(float64(u.sampled)/float64(u.bursts), burstPower)
 			}
 			kept, matched = append(kept, k), matched || !k.framing
 			s.routine = s.routine && u.holders > routineHits && 5*u.holders > 2*s.messages
@@ -140,33 +153,85 @@ func (s *search) own(count float32, length uint16) float32 {
 	return count / (count + saturation*(1-lengthWeight) + s.perTerm*float32(length))
 }
 
-// matches returns the best messages by their own words.
+// matches returns the best messages by their own words. The better they get, the
+// fewer of the lighter keywords' holders need a look.
 func (s *search) matches(limit int) []hit {
 	top := best{limit: limit}
-	var scores [segmentSize]float32
-	touched := make([]int, 0, segmentSize)
-	for _, sc := range s.scopes {
-		for n, seg := range sc.segments {
-			for _, k := range s.keywords {
-				for place, count := range seg.holders(k.terms...) {
-					if scores[place] == 0 {
-						touched = append(touched, place)
-					}
-					scores[place] += float32(k.weight) * s.own(count, seg.lengths[place])
-				}
-			}
+	// potential is the most that the keywords from each on can add to a score.
+	potential := make([]float32, len(s.keywords)+1)
+	for i, k := range slices.Backward(s.keywords) {
+		potential[i] = potential[i+1] + float32(k.weight)
+	}
+	t := tally{search: s, touched: make([]int, 0, segmentSize)}
+	for _, sc := range slices.Backward(s.scopes) {
+		for n, seg := range slices.Backward(sc.segments) {
 			ceiling := 1 + (periodBoost-1)*s.period.nearness(seg.earliest, seg.latest)
 			if len(s.named) > 0 {
 				ceiling *= s.focus.named
 			}
-			for _, place := range touched {
-				if score, seq := scores[place], seqOf(n, place); score*ceiling >= top.floor && sc.admits(seq) {
+			for i, k := range s.keywords {
+				if needed := top.floor.score/ceiling - potential[i]; needed <= 0 {
+					t.addAll(seg, k)
+				} else if t.drop(needed); len(t.touched) > 0 {
+					t.addToTouched(seg, k)
+				} else {
+					break
+				}
+			}
+			for _, place := range t.touched {
+				if score, seq := t.scores[place], seqOf(n, place); score*ceiling >= top.floor.score && sc.admits(seq) {
 					top.offer(hit{sc, seq, score * s.weight(seg, place)})
 				}
-				scores[place] = 0
 			}
-			touched = touched[:0]
+			t.drop(math.MaxFloat32)
 		}
 	}
 	return top.sorted()
+}
+
+// A tally sums the scores of one segment's messages, by place.
+type tally struct {
+	*search
+	scores [segmentSize]float32
+	// touched are the places that have a score.
+	touched []int
+}
+
+func (t *tally) add(seg *segment, k keyword, p posting) {
+	t.scores[p.place()] += float32(k.weight) * t.own(p.count(), seg.lengths[p.place()])
+}
+
+func (t *tally) addAll(seg *segment, k keyword) {
+	for _, term := range k.terms {
+		for _, p := range seg.holders(term) {
+			if t.scores[p.place()] == 0 {
+				t.touched = append(t.touched, p.place())
+			}
+			t.add(seg, k, p)
+		}
+	}
+}
+
+func (t *tally) addToTouched(seg *segment, k keyword) {
+	for _, term := range k.terms {
+		postings := seg.holders(term)
+		for _, place := range t.touched {
+			if rest := startingAt(postings, place); len(rest) > 0 && rest[0].place() == place {
+				t.add(seg, k, rest[0])
+			}
+		}
+	}
+}
+
+// drop forgets the scores below a mark.
+func (t *tally) drop(below float32) {
+	kept := t.touched[:0]
+	for _, place := range t.touched {
+		if t.scores[place] < below {
+			t.scores[place] = 0
+		} else {
+			kept = append(kept, place)
+		}
+	}
+	t.touched = kept
 }

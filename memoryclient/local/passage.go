@@ -3,6 +3,7 @@ package local
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"vikingbot/identity"
 )
@@ -22,8 +23,9 @@ const (
 // a whole: an answer seldom repeats the words of its question, and those words
 // are seldom all in one message. The buffers serve one search after another.
 type passages struct {
-	runs  []run
-	lines []line
+	extents []extent
+	runs    []run
+	lines   []line
 	// For each line, of the keyword in hand: how often the line holds it, and
 	// the same summed over its exchange and over its stretch.
 	counts, exchange, stretch []float32
@@ -31,13 +33,20 @@ type passages struct {
 	scores, weights []float32
 }
 
+// An extent is one passage's lines. No score passes from one to another.
+type extent struct {
+	from, to int
+	// held is set if any of them has a count.
+	held bool
+}
+
 // A run is some consecutive messages of one segment.
 type run struct {
 	scope *scope
 	// number is the segment's in its room, and from and to bound the places.
 	number, from, to int
-	// first is the line of the message at from.
-	first int
+	// first is the line of the message at from, and extent its passage's number.
+	first, extent int
 }
 
 // A line is a message of a passage.
@@ -50,7 +59,7 @@ type line struct {
 
 // lay starts afresh with the passages around seeds.
 func (p *passages) lay(s *search, seeds []hit) {
-	p.runs, p.lines, p.weights = p.runs[:0], p.lines[:0], p.weights[:0]
+	p.extents, p.runs, p.lines, p.weights = p.extents[:0], p.runs[:0], p.lines[:0], p.weights[:0]
 	slices.SortFunc(seeds, byID)
 	for len(seeds) > 0 {
 		sc := seeds[0].scope
@@ -59,6 +68,7 @@ func (p *passages) lay(s *search, seeds []hit) {
 			to = min(seeds[0].seq+reachAfter, sc.head)
 		}
 		p.add(s, sc, from, to)
+		p.extents = append(p.extents, extent{from: len(p.lines) - int(to-from+1), to: len(p.lines)})
 	}
 	for _, column := range []*[]float32{&p.counts, &p.exchange, &p.stretch, &p.scores} {
 		*column = append((*column)[:0], make([]float32, len(p.lines))...)
@@ -71,14 +81,14 @@ func (p *passages) add(s *search, sc *scope, from, to identity.Seq) {
 	for seq := from; seq <= to; seq++ {
 		seg, place := sc.at(seq)
 		if seq == from || place == 0 {
-			p.runs = append(p.runs, run{scope: sc, number: int(seq-1) / segmentSize, from: place, first: len(p.lines)})
+			p.runs = append(p.runs, run{scope: sc, number: int(seq-1) / segmentSize, from: place, first: len(p.lines), extent: len(p.extents)})
 		}
 		p.runs[len(p.runs)-1].to = place + 1
 		var l line
 		var weight float32
 		if sc.reads(seg, place) {
 			at, chars := seg.times[place], float32(seg.chars[place])+lineChars
-			weight = s.weight(seg, place) * power(chars, -costPower)
+			weight = s.weight(seg, place) * thrift(seg.chars[place])
 			if begun && max(at-last, last-at) < sitting.Milliseconds() {
 				l = line{exchangeOn: nextShare, exchangeBack: previousShare, stretchOn: 1 / (1 + chars/s.focus.after), stretchBack: 1 / (1 + chars/s.focus.before)}
 				if open {
@@ -98,10 +108,34 @@ func (p *passages) add(s *search, sc *scope, from, to identity.Seq) {
 
 func power(x float32, y float64) float32 { return float32(math.Exp(y * math.Log(float64(x)))) }
 
+// thrift is what a message of so many characters counts for, by what it costs.
+func thrift(chars uint16) float32 {
+	if usual := usualThrift(); int(chars) < len(usual) {
+		return usual[chars]
+	}
+	return power(float32(chars)+lineChars, -costPower)
+}
+
+var usualThrift = sync.OnceValue(func() []float32 {
+	table := make([]float32, 1024)
+	for chars := range table {
+		table[chars] = power(float32(chars)+lineChars, -costPower)
+	}
+	return table
+})
+
+// uncount clears the counts.
+func (p *passages) uncount() {
+	clear(p.counts)
+	for i := range p.extents {
+		p.extents[i].held = false
+	}
+}
+
 // note sets the count of the message at a place, if the run has admitted it.
 func (p *passages) note(r run, place int, count float32) (noted int) {
 	if i := r.first + place - r.from; place >= r.from && place < r.to && p.lines[i].admitted {
-		p.counts[i] = count
+		p.counts[i], p.extents[r.extent].held = count, true
 		return 1
 	}
 	return 0
@@ -109,17 +143,19 @@ func (p *passages) note(r run, place int, count float32) (noted int) {
 
 // countTerms sets counts for a keyword's terms.
 func (p *passages) countTerms(terms ...term) {
-	clear(p.counts)
+	p.uncount()
 	for _, r := range p.runs {
-		for place, count := range r.scope.segments[r.number].holders(terms...) {
-			p.note(r, place, count)
+		for _, t := range terms {
+			for rest := startingAt(r.scope.segments[r.number].holders(t), r.from); len(rest) > 0 && rest[0].place() < r.to; rest = rest[1:] {
+				p.note(r, rest[0].place(), rest[0].count())
+			}
 		}
 	}
 }
 
 // countPair sets counts for a pair, and returns how many lines hold it.
 func (p *passages) countPair(words pair) (holders int) {
-	clear(p.counts)
+	p.uncount()
 	for _, r := range p.runs {
 		for _, entry := range r.scope.segments[r.number].findPair(words) {
 			holders += p.note(r, int(entry&placeMask), 1)
@@ -128,10 +164,10 @@ func (p *passages) countPair(words pair) (holders int) {
 	return holders
 }
 
-// spread sums values over each line's exchange and stretch.
-func (p *passages) spread(values []float32) {
-	lines := p.lines
-	values, exchange, stretch := values[:len(lines)], p.exchange[:len(lines)], p.stretch[:len(lines)]
+// spread sums values over the exchange and the stretch of some lines.
+func (p *passages) spread(values []float32, in extent) {
+	lines := p.lines[in.from:in.to]
+	values, exchange, stretch := values[in.from:][:len(lines)], p.exchange[in.from:][:len(lines)], p.stretch[in.from:][:len(lines)]
 	var near, wide float32
 	for i := range lines {
 		value := values[i] + trace
@@ -148,15 +184,22 @@ func (p *passages) spread(values []float32) {
 
 // credit scores what was last counted. Each of the three sums saturates, so
 // talk that holds all of a question's words beats talk that repeats one.
-func (p *passages) credit(s *search, weight float32) {
-	p.spread(p.counts)
-	for i, count := range p.counts {
-		near, wide := p.exchange[i], p.stretch[i]
-		score := near/(near+exchangeSaturation) + s.focus.stretch*wide/(wide+stretchSaturation)
-		if count > 0 {
-			score += s.own(count, p.lines[i].length)
+func (p *passages) credit(s *search, k keyword) {
+	for _, in := range p.extents {
+		if !in.held {
+			continue
 		}
-		p.scores[i] += weight * score
+		p.spread(p.counts, in)
+		for i := in.from; i < in.to; i++ {
+			near, wide := p.exchange[i], p.stretch[i]
+			score := near/(near+exchangeSaturation) + s.focus.stretch*wide/(wide+stretchSaturation)
+			if count := p.counts[i]; count > 0 {
+				score += s.own(count, p.lines[i].length)
+			}
+			if p.scores[i] += float32(k.weight) * score; k.speakers {
+				p.weights[i] *= 1 + (presentBoost-1)*wide/(wide+1)
+			}
+		}
 	}
 }
 
@@ -164,12 +207,7 @@ func (p *passages) credit(s *search, weight float32) {
 func (p *passages) score(s *search) {
 	for _, k := range s.keywords {
 		p.countTerms(k.terms...)
-		p.credit(s, float32(k.weight))
-		if k.speakers {
-			for i, wide := range p.stretch {
-				p.weights[i] *= 1 + (presentBoost-1)*wide/(wide+1)
-			}
-		}
+		p.credit(s, k)
 	}
 	if s.likeness != nil && len(p.lines) > 0 {
 		p.creditLikeness(s)
@@ -185,7 +223,7 @@ func (p *passages) score(s *search) {
 	}
 	for _, words := range s.pairs {
 		if holders := p.countPair(words); holders > 0 {
-			p.credit(s, float32(pairShare*rarity(holders, admitted)))
+			p.credit(s, keyword{weight: pairShare * rarity(holders, admitted)})
 		}
 	}
 }
@@ -196,7 +234,7 @@ func (p *passages) best(s *search, limit int) []hit {
 		p.countTerms(timeTerm)
 	}
 	if s.focus.crowding > 0 {
-		p.spread(p.scores)
+		p.spread(p.scores, extent{to: len(p.lines)})
 	}
 	top := best{limit: limit}
 	for _, r := range p.runs {

@@ -109,7 +109,7 @@ func (s *search) occasions(limit int) []hit {
 				if seg.traits[place]&(isReply|isQuestion) != 0 {
 					score *= questionShare
 				}
-				if seq := seqOf(n, place); score > 0 && score >= top.floor && sc.admits(seq) {
+				if seq := seqOf(n, place); score > 0 && score >= top.floor.score && sc.admits(seq) {
 					top.offer(hit{sc, seq, score})
 				}
 			}

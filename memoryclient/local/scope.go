@@ -61,8 +61,10 @@ func byID(a, b hit) int { return cmp.Compare(a.id(), b.id()) }
 
 // byScore puts the best first, and of equals the latest.
 func byScore(a, b hit) int {
-	if a.score != b.score {
-		return cmp.Compare(b.score, a.score)
+	if a.score > b.score {
+		return -1
+	} else if a.score < b.score {
+		return 1
 	}
 	return byID(b, a)
 }
@@ -71,16 +73,16 @@ func byScore(a, b hit) int {
 type best struct {
 	limit int
 	hits  []hit
-	// floor is a score below which no hit is kept.
-	floor float32
+	// floor is zero, or a hit that any other must beat.
+	floor hit
 }
 
 func (b *best) offer(h hit) {
-	if h.score < b.floor {
+	if h.score < b.floor.score || h.score == b.floor.score && b.floor.scope != nil && h.id() < b.floor.id() {
 		return
 	}
 	if b.hits = append(b.hits, h); len(b.hits) == 2*b.limit {
-		b.floor = b.sorted()[b.limit-1].score
+		b.floor = b.sorted()[b.limit-1]
 	}
 }
 

@@ -3,9 +3,9 @@ package local
 import (
 	"encoding/binary"
 	"errors"
-	"iter"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -36,7 +36,7 @@ type segment struct {
 
 	// One entry for each term in each message, sorted by term and then place:
 	terms    []uint32
-	postings []uint16 // the place, then countBits of how often
+	postings []posting
 
 	// One entry for each pair in each message, sorted: the pair plus the place.
 	pairs []uint32
@@ -48,6 +48,19 @@ type segment struct {
 	anyTraits        uint8
 	// starts holds where the terms with each top byte begin.
 	starts [257]int32
+}
+
+// A posting is the place of a message, and then countBits of how often it holds a term.
+type posting uint16
+
+func (p posting) place() int { return int(p >> countBits) }
+
+func (p posting) count() float32 { return float32(p & (1<<countBits - 1)) }
+
+// startingAt drops the postings before a place.
+func startingAt(postings []posting, place int) []posting {
+	i, _ := slices.BinarySearch(postings, posting(place<<countBits))
+	return postings[i:]
 }
 
 // The traits of a message. Without isEvidence it is only a gap.
@@ -131,7 +144,7 @@ func (s *segment) extend(a *analyzer, messages []identity.Message) *segment {
 func (s *segment) mergeTerms(added []uint64) {
 	slices.Sort(added)
 	size := len(s.terms) + len(added)
-	terms, postings := make([]uint32, 0, size), make([]uint16, 0, size)
+	terms, postings := make([]uint32, 0, size), make([]posting, 0, size)
 	taken := 0
 	for _, entry := range added {
 		from := taken
@@ -139,7 +152,7 @@ func (s *segment) mergeTerms(added []uint64) {
 			taken++
 		}
 		terms = append(append(terms, s.terms[from:taken]...), uint32(entry>>16))
-		postings = append(append(postings, s.postings[from:taken]...), uint16(entry))
+		postings = append(append(postings, s.postings[from:taken]...), posting(entry))
 	}
 	s.terms, s.postings = append(terms, s.terms[taken:]...), append(postings, s.postings[taken:]...)
 }
@@ -173,19 +186,11 @@ func (s *segment) summed() *segment {
 	return s
 }
 
-// holders yields the place of each message that holds one of terms, and how often it does.
-func (s *segment) holders(terms ...term) iter.Seq2[int, float32] {
-	return func(yield func(int, float32) bool) {
-		for _, t := range terms {
-			start, end := s.starts[t>>24], s.starts[t>>24+1]
-			from, to := between(s.terms[start:end], uint32(t), uint32(t))
-			for _, p := range s.postings[start:end][from:to] {
-				if !yield(int(p>>countBits), float32(p&(1<<countBits-1))) {
-					return
-				}
-			}
-		}
-	}
+// holders returns a term's postings, by place.
+func (s *segment) holders(t term) []posting {
+	start, end := s.starts[t>>24], s.starts[t>>24+1]
+	from, to := between(s.terms[start:end], uint32(t), uint32(t))
+	return s.postings[start:end][from:to]
 }
 
 // findPair returns the entries of a pair.
@@ -197,10 +202,10 @@ func (s *segment) findPair(p pair) []uint32 {
 // between is the part of sorted that lies from low to high.
 func between(sorted []uint32, low, high uint32) (from, to int) {
 	from, _ = slices.BinarySearch(sorted, low)
-	for to = from; to < len(sorted) && sorted[to] <= high; {
-		to++
+	if from == len(sorted) || sorted[from] > high {
+		return from, from
 	}
-	return from, to
+	return from, from + sort.Search(len(sorted)-from, func(i int) bool { return sorted[from+i] > high })
 }
 
 func (s *segment) bytes() int { return 4*len(s.starts) + 21*s.len() + 6*len(s.terms) + 4*len(s.pairs) }
@@ -229,7 +234,7 @@ func decodeSegment(data []byte) (*segment, error) {
 		return nil, errUnreadable
 	}
 	s := &segment{times: make([]int64, messages), speakers: make([]int64, messages), chars: make([]uint16, messages), lengths: make([]uint16, messages),
-		traits: make([]uint8, messages), terms: make([]uint32, postings), postings: make([]uint16, postings), pairs: make([]uint32, pairs)}
+		traits: make([]uint8, messages), terms: make([]uint32, postings), postings: make([]posting, postings), pairs: make([]uint32, pairs)}
 	for _, column := range s.columns() {
 		data = data[read:]
 		if read, err = binary.Decode(data, binary.LittleEndian, column); err != nil {
@@ -237,7 +242,7 @@ func decodeSegment(data []byte) (*segment, error) {
 		}
 	}
 	if !slices.IsSorted(s.terms) || !slices.IsSorted(s.pairs) ||
-		slices.ContainsFunc(s.postings, func(p uint16) bool { return int(p>>countBits) >= messages }) ||
+		slices.ContainsFunc(s.postings, func(p posting) bool { return p.place() >= messages }) ||
 		slices.ContainsFunc(s.pairs, func(p uint32) bool { return int(p&placeMask) >= messages }) {
 		return nil, errUnreadable
 	}
