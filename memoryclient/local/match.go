@@ -88,6 +88,34 @@ func rarity(holders, all int) float64 {
 	return math.Pow(math.Log(1+(float64(all-holders)+0.5)/(float64(holders)+0.5)), rarityPower)
 }
 
+// lookUp finds each keyword's postings, once for all later steps.
+func (s *search) lookUp() {
+	segments := 0
+	for _, sc := range s.scopes {
+		sc.before, segments = segments, segments+len(sc.segments)
+	}
+	size := 0
+	for i, k := range s.keywords {
+		s.keywords[i].found, size = size, size+segments*len(k.terms)
+	}
+	s.found = slices.Grow(s.found[:0], size)[:size]
+	for _, sc := range s.scopes {
+		for n, seg := range sc.segments {
+			for _, k := range s.keywords {
+				found := s.holders(k, sc, n)
+				for i, t := range k.terms {
+					found[i] = seg.holders(t)
+				}
+			}
+		}
+	}
+}
+
+// holders are the postings of each of a keyword's terms in a scope's n-th segment.
+func (s *search) holders(k keyword, sc *scope, n int) [][]posting {
+	return s.found[k.found+(sc.before+n)*len(k.terms):][:len(k.terms)]
+}
+
 // A use is how a keyword stands in the scopes.
 type use struct {
 	holders int
@@ -101,8 +129,7 @@ func (s *search) use(k keyword) (u use) {
 	for _, sc := range s.scopes {
 		for n, seg := range slices.Backward(sc.segments) {
 			all, sampling, burst := sc.readsAll(seg), u.sampled < burstSample, -segmentSize
-			for _, t := range k.terms {
-				postings := seg.holders(t)
+			for _, postings := range s.holders(k, sc, n) {
 				if all && !sampling && u.recallable {
 					u.holders += len(postings)
 					continue
@@ -170,13 +197,13 @@ func (s *search) matches(limit int) []hit {
 				ceiling *= s.focus.named
 			}
 			for i, k := range s.keywords {
-				if needed := top.floor.score/ceiling - potential[i]; needed <= 0 {
-					t.addAll(seg, k)
-				} else if t.drop(needed); len(t.touched) > 0 {
-					t.addToTouched(seg, k)
-				} else {
-					break
+				needed := top.floor.score/ceiling - potential[i]
+				if needed > 0 {
+					if t.drop(needed); len(t.touched) == 0 {
+						break
+					}
 				}
+				t.add(sc, n, k, needed <= 0)
 			}
 			for _, place := range t.touched {
 				if score, seq := t.scores[place], seqOf(n, place); score*ceiling >= top.floor.score && sc.admits(seq) {
@@ -197,28 +224,19 @@ type tally struct {
 	touched []int
 }
 
-func (t *tally) add(seg *segment, k keyword, p posting) {
-	t.scores[p.place()] += float32(k.weight) * t.own(p.count(), seg.lengths[p.place()])
-}
-
-func (t *tally) addAll(seg *segment, k keyword) {
-	for _, term := range k.terms {
-		for _, p := range seg.holders(term) {
-			if t.scores[p.place()] == 0 {
-				t.touched = append(t.touched, p.place())
+// add scores a keyword's holders in a segment: all of them, or only those that have a score.
+func (t *tally) add(sc *scope, n int, k keyword, all bool) {
+	seg := sc.segments[n]
+	for _, postings := range t.holders(k, sc, n) {
+		for _, p := range postings {
+			place := p.place()
+			if t.scores[place] == 0 {
+				if !all {
+					continue
+				}
+				t.touched = append(t.touched, place)
 			}
-			t.add(seg, k, p)
-		}
-	}
-}
-
-func (t *tally) addToTouched(seg *segment, k keyword) {
-	for _, term := range k.terms {
-		postings := seg.holders(term)
-		for _, place := range t.touched {
-			if rest := startingAt(postings, place); len(rest) > 0 && rest[0].place() == place {
-				t.add(seg, k, rest[0])
-			}
+			t.scores[place] += float32(k.weight) * t.own(p.count(), seg.lengths[place])
 		}
 	}
 }

@@ -141,13 +141,13 @@ func (p *passages) note(r run, place int, count float32) (noted int) {
 	return 0
 }
 
-// countTerms sets counts for a keyword's terms.
-func (p *passages) countTerms(terms ...term) {
+// count sets counts from each run's postings.
+func (p *passages) count(holders func(run) [][]posting) {
 	p.uncount()
 	for _, r := range p.runs {
-		for _, t := range terms {
-			for rest := startingAt(r.scope.segments[r.number].holders(t), r.from); len(rest) > 0 && rest[0].place() < r.to; rest = rest[1:] {
-				p.note(r, rest[0].place(), rest[0].count())
+		for _, postings := range holders(r) {
+			for _, holder := range postings {
+				p.note(r, holder.place(), holder.count())
 			}
 		}
 	}
@@ -206,7 +206,7 @@ func (p *passages) credit(s *search, k keyword) {
 // score credits the question's keywords, its meaning, and then its pairs.
 func (p *passages) score(s *search) {
 	for _, k := range s.keywords {
-		p.countTerms(k.terms...)
+		p.count(func(r run) [][]posting { return s.holders(k, r.scope, r.number) })
 		p.credit(s, k)
 	}
 	if s.likeness != nil && len(p.lines) > 0 {
@@ -231,7 +231,7 @@ func (p *passages) score(s *search) {
 // best returns the admitted lines that are worth most for their length.
 func (p *passages) best(s *search, limit int) []hit {
 	if clear(p.counts); s.when {
-		p.countTerms(timeTerm)
+		p.count(func(r run) [][]posting { return [][]posting{r.scope.segments[r.number].holders(timeTerm)} })
 	}
 	if s.focus.crowding > 0 {
 		p.spread(p.scores, extent{to: len(p.lines)})

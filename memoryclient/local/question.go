@@ -41,6 +41,8 @@ type keyword struct {
 	framing bool
 	// speakers is set if terms are speakers' own.
 	speakers bool
+	// found is where a search keeps its postings.
+	found int
 }
 
 func (a *analyzer) question(q memoryclient.Query) (parsed question) {

@@ -21,6 +21,8 @@ type search struct {
 	scopes []*scope
 	strict bool
 	focus  focus
+	// found holds the postings of each keyword, by segment and then by term.
+	found [][]posting
 	// named are the speakers whom the question names.
 	named []int64
 	// messages is how many the scopes may read, and perTerm what each of a
@@ -41,6 +43,7 @@ func (s *search) rank(p *passages, limit int) []hit {
 	s.period.notAfter(s.latest())
 	s.measure()
 	s.findNamed()
+	s.lookUp()
 	s.weigh()
 
 	var hits []hit

@@ -13,6 +13,7 @@ import (
 type bench struct {
 	*analyzer
 	passages passages
+	found    [][]posting
 }
 
 // Recall implements memoryclient.Memory.
@@ -30,12 +31,12 @@ func (s *Store) Recall(ctx context.Context, turn identity.Turn, q memoryclient.Q
 	}
 	b := s.benches.Get().(*bench)
 	defer s.benches.Put(b)
-	search := search{question: b.question(q), scopes: scopes, strict: q.Strict}
+	search := search{question: b.question(q), scopes: scopes, strict: q.Strict, found: b.found}
 	if s.embedder != nil && !q.Strict && len(search.terms) > 0 {
 		search.likeness = s.likeness(ctx, q.Text, scopes, turn.Room().ID)
 	}
 	wanted := affordable(search.rank(&b.passages, mostLines(q.Budget)), q)
-	if len(wanted) == 0 {
+	if b.found = search.found; len(wanted) == 0 {
 		return none, nil
 	}
 

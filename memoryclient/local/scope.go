@@ -16,6 +16,8 @@ type scope struct {
 	skip  func(identity.MessageID) bool
 	// hidden are the traits that rule a message out.
 	hidden uint8
+	// before is how many segments a search's earlier scopes have.
+	before int
 }
 
 // newScope applies a grant. A reply that draws on other rooms is recalled only

@@ -57,12 +57,6 @@ func (p posting) place() int { return int(p >> countBits) }
 
 func (p posting) count() float32 { return float32(p & (1<<countBits - 1)) }
 
-// startingAt drops the postings before a place.
-func startingAt(postings []posting, place int) []posting {
-	i, _ := slices.BinarySearch(postings, posting(place<<countBits))
-	return postings[i:]
-}
-
 // The traits of a message. Without isEvidence it is only a gap.
 const (
 	isEvidence = 1 << iota
