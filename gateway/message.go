@@ -38,8 +38,8 @@ type arrival struct {
 
 // message admits, judges and stores one message, and queues its turn if it has one.
 func (in *intake) message(m channels.Message, s Submission) (Receipt, error) {
-	if m.Key == "" || m.Room.Alias.ID == "" || m.From.Alias.ID == "" {
-		in.after(func() { in.log.Warn("dropped a message without a key, a room or a speaker", "room", m.Room.Alias) })
+	if room := m.Room.Alias; m.Key == "" || room.ID == "" || m.From.Alias.ID == "" {
+		in.after(func() { in.log.Warn("dropped a message without a key, a room or a speaker", "room", room) })
 		return Receipt{}, nil
 	}
 	if m.Time.IsZero() {

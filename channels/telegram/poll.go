@@ -176,6 +176,7 @@ func (p *poller) decode(body []byte) (updates []models.Update, ok bool) {
 		OK      bool            `json:"ok"`
 		Updates []models.Update `json:"result"`
 	}
+	batch.Updates = make([]models.Update, 0, bytes.Count(body, []byte(`"update_id"`)))
 	if json.Unmarshal(body, &batch) == nil {
 		return batch.Updates, batch.OK
 	}
