@@ -288,3 +288,25 @@ func TestWaitingReplyIsWithheldWhenItsAudienceChanges(t *testing.T) {
 		})
 	}
 }
+
+func TestACostlyNoStandsUntilThePersonIsSeen(t *testing.T) {
+	simulate(t, func(r *rig) {
+		asked, inside := 0, false
+		r.traits.Lookups = 16
+		r.readable = func(_, _ identity.Alias) (ok, history bool) { asked++; return inside, true }
+		r.say(launch, maya, "The code name is Heron.")
+		knows := func(who channels.Person) bool {
+			return strings.Contains(r.ask(dm(who), who, "what is the code name?"), "Heron")
+		}
+		if knows(chris) || knows(chris) || knows(alex) || asked != 2 {
+			r.Fatalf("two outsiders cost %d look-ups, or were told", asked)
+		}
+		inside = true
+		if r.store(channels.Membership{Room: launch.Alias, Person: chris, Time: time.Now()}); !knows(chris) {
+			r.Error("someone who was seen to join is still taken for an outsider")
+		}
+		if r.pass(5 * time.Minute); !knows(alex) {
+			r.Error("someone who joined unseen is never asked about again")
+		}
+	})
+}

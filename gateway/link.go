@@ -33,6 +33,8 @@ type link struct {
 	log     *slog.Logger
 	minds   *lru.Cache[identity.RoomID, mind]
 	asks    *lru.Cache[asker, ask]
+	// absent holds when the platform last said that someone cannot read a group.
+	absent *lru.Cache[asker, time.Time]
 
 	mu     sync.Mutex
 	names  []string
@@ -59,6 +61,7 @@ func (g *Gateway) newLink(login Login) *link {
 	l.pacer, l.door = pacer{g.limits, l.lease(), l.traits, login.Settings.Pacing}, newDoor(login.Settings.AllowFrom)
 	l.minds, _ = lru.New[identity.RoomID, mind](roomsInMind) // fails only without a size
 	l.asks, _ = lru.New[asker, ask](roomsInMind)
+	l.absent, _ = lru.New[asker, time.Time](16 * roomsInMind)
 	if l.id == LocalChannel {
 		close(l.up)
 		l.pacer.limits = replica.LimitsInProcess() // no platform sets any

@@ -17,6 +17,8 @@ const (
 	maxDMs = 100
 	// lookupPatience is how long a turn waits to learn who can read what.
 	lookupPatience = 5 * time.Second
+	// absenceLasts is how long a platform's word that someone is not in a group is believed.
+	absenceLasts = 5 * time.Minute
 )
 
 // A survey gathers the facts that the audience rule weighs for one turn.
@@ -140,24 +142,13 @@ func (s survey) confirmed(ctx context.Context, l *link, peer identity.PeerID, al
 	if !ok {
 		return nil, nil
 	}
-	most := l.traits.Lookups
-	if s.only != nil {
-		most = 0 // those may be any of them
-	}
-	haunts, err := s.journal.Haunts(peer, l.id, most)
-	if s.only != nil {
-		haunts = slices.DeleteFunc(haunts, func(h journal.Haunt) bool { return !slices.Contains(s.only, h.ID) })
-	}
-	if most := l.traits.Lookups; most > 0 && len(haunts) > most {
-		haunts = haunts[:most]
-	}
+	haunts, err := s.haunts(l, peer)
 	if err != nil || len(haunts) == 0 {
-		return candidates, err
+		return nil, err
 	}
-	byAlias := make(map[identity.Alias]journal.Haunt, len(haunts))
 	aliases := make([]identity.Alias, len(haunts))
 	for i, h := range haunts {
-		byAlias[h.Alias], aliases[i] = h, h.Alias
+		aliases[i] = h.Alias
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupPatience)
 	defer cancel()
@@ -165,14 +156,34 @@ func (s survey) confirmed(ctx context.Context, l *link, peer identity.PeerID, al
 	if err != nil {
 		l.log.Warn("could not confirm which groups someone can read; leaving those out", "error", err)
 	}
+	history := make(map[identity.Alias]bool, len(readings))
 	for _, reading := range readings {
-		if h, asked := byAlias[reading.Room]; asked && reading.History {
+		history[reading.Room] = reading.History
+	}
+	for _, h := range haunts {
+		switch whole, readable := history[h.Alias]; {
+		case whole:
 			candidates = append(candidates, identity.Candidate{Room: h.Room, Confirmed: true})
-		} else if !h.Since.IsZero() {
+		case readable && !h.Since.IsZero():
 			candidates = append(candidates, identity.Candidate{Room: h.Room, Confirmed: true, Since: h.Since})
+		case l.traits.Lookups > 0 && cmp.Or(err, ctx.Err()) == nil:
+			l.absent.Add(asker{h.ID, peer}, time.Now())
 		}
 	}
 	return candidates, nil
+}
+
+// haunts are the groups that a channel is to be asked about. Where each costs a
+// call, a no stands for a while, unless the person is seen there.
+func (s survey) haunts(l *link, peer identity.PeerID) ([]journal.Haunt, error) {
+	if s.only != nil {
+		return s.journal.HauntsAmong(peer, l.id, s.only)
+	}
+	haunts, err := s.journal.Haunts(peer, l.id, l.traits.Lookups)
+	return slices.DeleteFunc(haunts, func(h journal.Haunt) bool {
+		denied, _ := l.absent.Get(asker{h.ID, peer})
+		return h.Since.IsZero() && time.Since(denied) < absenceLasts
+	}), err
 }
 
 // errUnsure means that a group may have gained readers that we know nothing of.

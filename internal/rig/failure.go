@@ -19,6 +19,7 @@ func crash(b *bench) (figures, error) {
 	b.model.delay.Store(int64(300 * time.Millisecond))
 	half := b.Chats / 2
 	before := b.askPaced(1, half, crashHalf)
+	killed := time.Now()
 	b.gateway.kill()
 	f := figures{
 		"answered_at_kill":    half - b.ledger.outcome(before).Lost,
@@ -35,6 +36,7 @@ func crash(b *bench) (figures, error) {
 	b.await(all...)
 	sleep(b.ctx, b.Settle)
 	f["outcome"] = b.ledger.outcome(all)
+	f["oldest_doubled_ms_before_kill"] = millis(b.ledger.oldestDoubled(all, killed))
 	f["lost_of_those_offered_after_kill"] = b.ledger.outcome(after).Lost
 	return f, nil
 }

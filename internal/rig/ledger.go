@@ -112,6 +112,19 @@ func (l *ledger) outcome(questions []*question) outcome {
 	return o
 }
 
+// oldestDoubled is how long before a time the first doubled reply first came. It
+// is zero if none came before.
+func (l *ledger) oldestDoubled(questions []*question, before time.Time) (oldest time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, q := range questions {
+		if len(q.replies) > 1 {
+			oldest = max(oldest, before.Sub(q.replied))
+		}
+	}
+	return oldest
+}
+
 // unasked counts the bot's messages in q's chat that were not replies to q.
 func (l *ledger) unasked(q *question) int {
 	l.mu.Lock()

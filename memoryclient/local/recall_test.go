@@ -3,6 +3,8 @@ package local
 import (
 	"fmt"
 	"log/slog"
+	"math"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -157,4 +159,33 @@ func TestOldTurnCannotRecallWhatWasDeleted(t *testing.T) {
 	memorytest.Has(t, w.Ask(old, "walrus"), "walrus")
 	w.Edit(id, "")
 	memorytest.Lacks(t, w.Ask(old, "walrus"), "Maya")
+}
+
+func TestPruningFindsTheSameBestMatches(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	zipf := rand.NewZipf(random, 1.1, 2, 2000)
+	sentence := func() (text string) {
+		for range 2 + random.IntN(12) {
+			text += fmt.Sprintf("w%dx ", zipf.Uint64())
+		}
+		return text
+	}
+	x, a := &index{head: 12 * segmentSize}, newAnalyzer()
+	for range 12 {
+		messages := make([]identity.Message, segmentSize)
+		for i := range messages {
+			messages[i].Text = sentence()
+		}
+		x.segments = append(x.segments, (*segment)(nil).extend(a, messages))
+	}
+	for range 100 {
+		s := search{question: a.question(memoryclient.Query{Text: sentence()}), scopes: []*scope{{index: x, room: 1, since: math.MinInt64}}}
+		s.measure()
+		s.lookUp()
+		s.weigh()
+		const few = 8
+		if all, got := s.matches(int(x.head)), s.matches(few); len(all) > few && !slices.Equal(got, all[:few]) || len(all) == 0 && len(s.keywords) > 0 {
+			t.Fatalf("got %v, want the first of %d: %v", got, len(all), all[:min(few, len(all))])
+		}
+	}
 }
