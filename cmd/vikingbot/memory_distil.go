@@ -39,15 +39,18 @@ type runSetAside struct {
 	Cause string       `json:"cause"`
 }
 
-func readDistilling(a *app.App) (distilling, error) {
+// readDistilling names only the waiting rooms that print shows, unless all are wanted.
+func readDistilling(a *app.App, all bool) (distilling, error) {
 	d := distilling{a.Distiller != nil, []waitingRoom{}, []runSetAside{}}
 	name := func(id identity.RoomID) string {
 		room, _ := a.Journal.RoomByID(id) // one that has just gone has no name
 		return room.Alias.String()
 	}
 	waiting, err := a.Journal.Undistilled(a.Agent.ID)
-	for _, u := range waiting {
-		d.Waiting = append(d.Waiting, waitingRoom{name(u.Room), u.New, u.Again, u.Old, u.Active})
+	for i, u := range waiting {
+		if d.Waiting = append(d.Waiting, waitingRoom{"", u.New, u.Again, u.Old, u.Active}); all || i < mostRuns {
+			d.Waiting[i].Room = name(u.Room)
+		}
 	}
 	aside, asideErr := a.Journal.SetAside(mostRuns)
 	for _, s := range aside {
@@ -82,7 +85,7 @@ type memoryStatusCommand struct{ listing }
 
 func (c *memoryStatusCommand) Run(ctx context.Context, g *globals) error {
 	return g.with(ctx, func(a *app.App) error {
-		d, err := readDistilling(a)
+		d, err := readDistilling(a, c.JSON)
 		if err != nil {
 			return err
 		} else if c.JSON {
@@ -111,7 +114,7 @@ func (c *memoryDistilCommand) Run(ctx context.Context, g *globals) error {
 			}
 		}
 		failure := a.Distiller.CatchUp(ctx, time.Now())
-		d, err := readDistilling(a)
+		d, err := readDistilling(a, false)
 		if err == nil {
 			d.print()
 		}

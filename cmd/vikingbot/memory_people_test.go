@@ -54,6 +54,7 @@ func TestPeopleAreListedWithTheirLinksAndWishes(t *testing.T) {
 	databasetest.Each(t, func(t *testing.T) {
 		s := newShell(t, apptest.WriteSettings(t, nil, nil))
 		s.pipe(configs.Morning, "import", "-")
+		s.holds(s.run("status"), "room:team", "5 messages in 1 room")
 		s.run("memory", "optout", "import:alex")
 		s.run("memory", "link", "import:maya", "import.team:chris")
 		s.holds(s.run("memory", "people", "--json"), `:alex","linked_ids":0,"opted_out":true`, `:maya","linked_ids":1,"opted_out":false`)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"vikingbot/cmd/vikingbot/app"
@@ -39,9 +40,11 @@ type status struct {
 	Channels    []gateway.ChannelStatus `json:"channels"`
 	// Server is nil unless memory is kept on one.
 	Server *serverStatus `json:"openviking,omitempty"`
-	// Rooms are all of them, but Failures only the latest.
+	// In JSON, Rooms are all of them, but Failures only the latest.
 	Rooms    []roomStatus `json:"rooms"`
 	Failures []failedTurn `json:"failures"`
+
+	allRooms, allMessages int
 }
 
 type roomStatus struct {
@@ -60,9 +63,11 @@ type failedTurn struct {
 }
 
 func (c *statusCommand) Run(ctx context.Context, g *globals) error {
-	most := listed
+	rooms, failures := listed, listed
 	if c.All {
-		most = 1 << 30
+		rooms, failures = math.MaxInt32, math.MaxInt32
+	} else if c.JSON {
+		rooms = math.MaxInt32
 	}
 	return g.with(ctx, func(a *app.App) error {
 		config := a.Config
@@ -70,13 +75,13 @@ func (c *statusCommand) Run(ctx context.Context, g *globals) error {
 		for _, credential := range config.Model.Credentials {
 			s.Models = append(s.Models, credential.Model)
 		}
-		if err := errors.Join(s.readGateways(ctx, a), s.readServer(ctx, a), s.readWork(a), s.readRooms(a), s.readFailures(a, most)); err != nil {
+		if err := errors.Join(s.readGateways(ctx, a), s.readServer(ctx, a), s.readWork(a), s.readRooms(a, rooms), s.readFailures(a, failures)); err != nil {
 			return err
 		} else if c.JSON {
 			return printJSON(s)
 		}
 		printSetup(config)
-		s.print(most)
+		s.print()
 		printUnheardRooms(a)
 		return nil
 	})
@@ -105,8 +110,11 @@ func (s *status) readWork(a *app.App) error {
 	return err
 }
 
-func (s *status) readRooms(a *app.App) error {
-	rooms, err := a.Journal.Rooms("")
+func (s *status) readRooms(a *app.App, most int) (err error) {
+	if s.allRooms, s.allMessages, err = a.Journal.CountRooms(); err != nil {
+		return err
+	}
+	rooms, err := a.Journal.LatestRooms(journal.Page{Limit: most})
 	s.Rooms = make([]roomStatus, len(rooms))
 	for i, r := range rooms {
 		s.Rooms[i] = roomStatus{r.Alias.String(), r.Name, r.Readers(), int(r.Head), r.Active}
@@ -127,7 +135,7 @@ func (s *status) readFailures(a *app.App, most int) error {
 	return err
 }
 
-func (s *status) print(most int) {
+func (s *status) print() {
 	where, limit := "not running", "no limit"
 	if s.Running {
 		where = cmp.Or(s.Gateway, "not on this machine")
@@ -143,14 +151,11 @@ func (s *status) print(most int) {
 	fmt.Printf("Backlog:  %s\nTokens:   %d today, %s\n", count(s.Backlog, "unfinished turn"), s.TokensToday, limit)
 	printChannels(s.Channels)
 	var rooms, failures [][]any
-	messages := 0
-	for i, r := range s.Rooms {
-		if messages += r.Messages; i < most {
-			rooms = append(rooms, []any{r.Room, r.Name, r.Readers, r.Messages, ago(r.Active)})
-		}
+	for _, r := range s.Rooms {
+		rooms = append(rooms, []any{r.Room, r.Name, r.Readers, r.Messages, ago(r.Active)})
 	}
 	printTable("ROOM\tNAME\tREADERS\tMESSAGES\tACTIVE", rooms)
-	fmt.Printf("\n%s in %s\n", count(messages, "message"), count(len(s.Rooms), "room"))
+	fmt.Printf("\n%s in %s\n", count(s.allMessages, "message"), count(s.allRooms, "room"))
 	for _, t := range s.Failures {
 		failures = append(failures, []any{t.Turn, ago(t.Asked), t.Room, t.Cause})
 	}
