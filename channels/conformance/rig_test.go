@@ -4,6 +4,7 @@ package conformance_test
 
 import (
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 	"vikingbot/internal/standin"
+	"vikingbot/internal/standin/databasetest"
 	"vikingbot/internal/standin/discordtest"
 	"vikingbot/internal/standin/emailtest"
 	"vikingbot/internal/standin/feishutest"
@@ -127,7 +129,9 @@ func (r *rig) open(channel, bot object) {
 	maps.Copy(entry, channel)
 	section := object{"channels": []object{entry}}
 	maps.Copy(section, bot)
-	r.bot = apptest.Open(r, apptest.WriteSettings(r, r.model, section))
+	path := apptest.WriteSettings(r, r.model, section)
+	databasetest.Furnish(r, filepath.Join(filepath.Dir(path), "bot"))
+	r.bot = apptest.Open(r, path)
 	if r.adapter = r.bot.Logins[0].Channel; r.bot.Logins[0].Err != nil {
 		r.Fatal(r.bot.Logins[0].Err)
 	}

@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -47,6 +48,31 @@ func OpenIn(tb testing.TB, dir string) *database.DB {
 	standin.Must(tb, err)
 	tb.Cleanup(func() { standin.Must(tb, db.Close()) })
 	return db
+}
+
+// blank is the file of an empty SQLite database, once Furnish has made one.
+var blank struct {
+	once sync.Once
+	file []byte
+}
+
+// Furnish puts an empty SQLite database in a new data folder, which is much
+// quicker than to make its tables. On PostgreSQL it does nothing.
+func Furnish(tb testing.TB, dir string) {
+	tb.Helper()
+	if OnPostgres(tb) {
+		return
+	}
+	blank.once.Do(func() {
+		first := tb.TempDir()
+		db, err := database.Open(tb.Context(), first)
+		standin.Must(tb, err)
+		standin.Must(tb, db.Close())
+		blank.file, err = os.ReadFile(filepath.Join(first, database.FileName))
+		standin.Must(tb, err)
+	})
+	standin.Must(tb, os.MkdirAll(dir, 0o700))
+	standin.Must(tb, os.WriteFile(filepath.Join(dir, database.FileName), blank.file, 0o600))
 }
 
 // URL is the bot.database.url for a data folder, which is empty for SQLite.
