@@ -21,6 +21,9 @@ const FileName = "vikingbot.db"
 
 const sqliteReaders = 4
 
+// Each commit empties the readers' caches of pages, so only the writer's is of much use.
+const readerCache, writerCache = "cache_size(-256)", "cache_size(-2000)" // KiB
+
 // sqlite is the engine of one file.
 type sqlite struct {
 	*statements
@@ -67,7 +70,7 @@ func openSQLite(ctx context.Context, path string, format int64) (*sqlite, error)
 	}
 
 	_, _ = driver.Fdatasync(true) // as durable as fsync, which stays in use where this is missing
-	pool, err := sql.Open("sqlite", sqliteSource(path, "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)", "journal_size_limit(33554432)"))
+	pool, err := sql.Open("sqlite", sqliteSource(path, "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)", "journal_size_limit(33554432)", readerCache))
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +80,9 @@ func openSQLite(ctx context.Context, path string, format int64) (*sqlite, error)
 	pool.SetMaxOpenConns(sqliteReaders + 1)
 	pool.SetMaxIdleConns(sqliteReaders + 1)
 	conn, err := pool.Conn(ctx)
+	if err == nil {
+		_, err = conn.ExecContext(ctx, "PRAGMA "+writerCache)
+	}
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}

@@ -124,9 +124,9 @@ func (s *Scrubber) Scrub(ctx context.Context, now time.Time) error {
 func (s *Scrubber) scrub(ctx context.Context, now time.Time, maxDelay time.Duration) error {
 	db := s.journal.db
 	var count, since int64
-	_, err := database.One(db, func(row database.Row) (struct{}, error) { return struct{}{}, row.Scan(&count, &since) }, "SELECT count, since FROM erasures")
-	if err != nil {
-		return IgnoreMissing(err)
+	err := database.Each(db, func(row database.Row) error { return row.Scan(&count, &since) }, "SELECT count, since FROM erasures")
+	if err != nil || count == 0 {
+		return err
 	}
 	if count != s.flushed {
 		if err := db.Flush(); err != nil {
