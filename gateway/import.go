@@ -38,14 +38,7 @@ func (g *Gateway) Import(ctx context.Context, channel identity.ChannelID, batch 
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range receipts {
-		if r.ID != 0 {
-			g.observe(r.ID)
-		}
-	}
-	for _, f := range in.afterwards {
-		f()
-	}
+	in.followUp(receipts...)
 	return receipts, nil
 }
 

@@ -40,17 +40,17 @@ func (l *link) take(ctx context.Context, batch []Submission) ([]Receipt, error) 
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range receipts {
-		if r.ID != 0 {
-			l.g.observe(r.ID)
-		}
-	}
-	in.followUp()
+	in.followUp(receipts...)
 	return receipts, nil
 }
 
-// followUp is called once the transaction is durable.
-func (in *intake) followUp() {
+// followUp is called once the transaction is durable, with what it has stored.
+func (in *intake) followUp(receipts ...Receipt) {
+	for _, r := range receipts {
+		if r.ID != 0 {
+			in.g.observe(r.ID)
+		}
+	}
 	for _, f := range in.afterwards {
 		f()
 	}

@@ -111,10 +111,7 @@ func (t *task) deliver() error {
 		return err
 	})
 	if err == nil {
-		if reply.ID != 0 { // another login may have heard it first
-			t.g.observe(reply.ID)
-		}
-		in.followUp()
+		in.followUp(Receipt{ID: reply.ID}) // zero if another login has heard it first
 		t.finish(journal.Delivered, reply)
 	}
 	return err

@@ -30,7 +30,7 @@ type survey struct {
 	asker identity.Alias
 	// member is set if the platform calls the asker a full member of its workspace.
 	member bool
-	// only, if not nil, limits the rooms that the platform is asked about.
+	// only, if not nil, limits the groups that are looked at, beside those of teams.
 	only []identity.RoomID
 	// offline takes stored audiences as they are, with no channel connected.
 	offline bool
@@ -200,7 +200,7 @@ func (s survey) forGroup(ctx context.Context, candidates []identity.Candidate) (
 		return nil, cmp.Or(err, errUnsure)
 	}
 	if room.Audience.Makeup == identity.MembersOnly {
-		public, err := s.journal.PublicRooms(room.Audience.Workspace)
+		public, err := s.publicRooms(room.Audience.Workspace)
 		if err != nil {
 			return nil, err
 		}
@@ -214,6 +214,16 @@ func (s survey) forGroup(ctx context.Context, candidates []identity.Candidate) (
 		}
 	}
 	return candidates, nil
+}
+
+func (s survey) publicRooms(workspace string) ([]identity.Room, error) {
+	if s.only == nil {
+		return s.journal.PublicRooms(workspace)
+	}
+	rooms, err := s.journal.RoomsByID(s.only)
+	return slices.DeleteFunc(rooms, func(r identity.Room) bool {
+		return !r.Audience.Public || r.Audience.Workspace != workspace || r.Account != s.origin.Room.Account || r.Agent != s.origin.Room.Agent
+	}), err
 }
 
 // current reports whether what a channel has said of its rooms can be trusted.

@@ -77,9 +77,9 @@ func (tx *Tx) Undefer(first, last identity.MessageID) error {
 
 // Deferred is a room's earliest run of deferred messages, or zeros.
 func (r Reader) Deferred(room identity.RoomID) (first, last identity.MessageID, err error) {
-	_, err = database.One(r.q, func(row database.Row) (struct{}, error) { return struct{}{}, row.Scan(&first, &last) },
+	err = database.Each(r.q, func(row database.Row) error { return row.Scan(&first, &last) },
 		"SELECT first, last FROM deferred WHERE first BETWEEN $1 AND $2 ORDER BY first LIMIT 1", room.At(0), room.At(math.MaxUint32))
-	return first, last, IgnoreMissing(err)
+	return first, last, err
 }
 
 // Distilled is the place up to which an agent has distilled a room.

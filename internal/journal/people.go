@@ -81,7 +81,7 @@ func (r Reader) RoomsOf(peers ...identity.PeerID) ([]identity.Room, error) {
 	if err != nil || dmErr != nil {
 		return nil, errors.Join(err, dmErr)
 	}
-	return database.AllIn(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.id", slices.Compact(slices.Sorted(slices.Values(append(seen, dms...)))))
+	return r.RoomsByID(slices.Compact(slices.Sorted(slices.Values(append(seen, dms...)))))
 }
 
 // CountSaid counts a peer's stored messages in a room.

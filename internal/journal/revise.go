@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"context"
 	"errors"
 	"math"
 	"time"
@@ -49,17 +48,27 @@ func (tx *Tx) Delete(room identity.Room, key identity.MessageKey) (identity.Mess
 
 // rewrite stores a changed message, and outdates every cache of it.
 func (tx *Tx) rewrite(m identity.Message, edited int64) error {
-	room := m.ID.Room()
-	revision, err := database.One(tx.q, database.Value[int64], "UPDATE rooms SET revision = revision + 1 WHERE id = $1 RETURNING revision", room)
+	revision, err := tx.revise(m.ID.Room())
 	if err != nil {
 		return err
 	}
 	return errors.Join(
 		tx.exec("UPDATE messages SET kind = $2, text = $3, extra = $4, revision = $5, edited = $6 WHERE id = $1", m.ID, m.Kind, m.Text, encodeExtra(m), revision, edited),
-		tx.exec("DELETE FROM segments WHERE id = (SELECT MAX(id) FROM segments WHERE id <= $1) AND last >= $1", m.ID),
-		tx.exec("DELETE FROM vectors WHERE message = $1", m.ID),
+		tx.unindex(m.ID),
 		tx.retract(m),
 		tx.erased())
+}
+
+// revise raises a room's revision, and returns it.
+func (tx *Tx) revise(room identity.RoomID) (int64, error) {
+	return database.One(tx.q, database.Value[int64], "UPDATE rooms SET revision = revision + 1 WHERE id = $1 RETURNING revision", room)
+}
+
+// unindex drops a message's segment and its vector.
+func (tx *Tx) unindex(id identity.MessageID) error {
+	return errors.Join(
+		tx.exec("DELETE FROM segments WHERE id = (SELECT MAX(id) FROM segments WHERE id <= $1) AND last >= $1", id),
+		tx.exec("DELETE FROM vectors WHERE message = $1", id))
 }
 
 // DeleteRoom erases a room and all that it holds. Its alias starts afresh.
@@ -92,57 +101,4 @@ func (tx *Tx) erased() error {
 
 func (tx *Tx) noteErasure() error {
 	return tx.exec("INSERT INTO erasures VALUES (1, 1, $1) ON CONFLICT (id) DO UPDATE SET count = erasures.count + 1", tx.Now.UnixMilli())
-}
-
-// Erased text is overwritten at once, but SQLite can leave copies of a row in
-// pages that it has rearranged. Only rewriting the file removes those, and that
-// holds up writes, so a larger file is rewritten less often.
-const (
-	scrubDelayPerMB = time.Minute
-	maxScrubDelay   = 24 * time.Hour
-)
-
-// ScrubNow rewrites the database's files at once.
-func (j *Journal) ScrubNow(ctx context.Context) error { return j.Scrubber().scrub(ctx, time.Now(), 0) }
-
-// A Scrubber removes what edits and deletions leave in the database's files.
-// It is for one goroutine.
-type Scrubber struct {
-	journal *Journal
-	flushed int64
-}
-
-// Scrubber returns a Scrubber for the whole database.
-func (j *Journal) Scrubber() *Scrubber { return &Scrubber{journal: j} }
-
-// Scrub empties the write-ahead log if anything was erased since the last call,
-// and rewrites the file if that is due by now.
-func (s *Scrubber) Scrub(ctx context.Context, now time.Time) error {
-	return s.scrub(ctx, now, maxScrubDelay)
-}
-
-func (s *Scrubber) scrub(ctx context.Context, now time.Time, maxDelay time.Duration) error {
-	db := s.journal.db
-	var count, since int64
-	err := database.Each(db, func(row database.Row) error { return row.Scan(&count, &since) }, "SELECT count, since FROM erasures")
-	if err != nil || count == 0 {
-		return err
-	}
-	if count != s.flushed {
-		if err := db.Flush(); err != nil {
-			return err
-		}
-		s.flushed = count
-	}
-	size, err := db.Size()
-	if err != nil || max(now.Sub(time.UnixMilli(since)), 0) < min(time.Duration(size>>20)*scrubDelayPerMB, maxDelay) {
-		return err
-	}
-	if err := db.Compact(ctx); err != nil {
-		return err
-	}
-	s.flushed = 0
-	return s.journal.Write(ctx, func(tx *Tx) error {
-		return errors.Join(tx.exec("DELETE FROM erasures WHERE count = $1", count), tx.exec("UPDATE erasures SET since = $1", now.UnixMilli()))
-	})
 }

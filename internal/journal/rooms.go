@@ -3,7 +3,6 @@ package journal
 import (
 	"cmp"
 	"errors"
-	"math"
 	"time"
 
 	"vikingbot/identity"
@@ -29,6 +28,11 @@ func (r Reader) Room(alias identity.Alias) (identity.Room, error) {
 // RoomByID finds a room by our own ID.
 func (r Reader) RoomByID(id identity.RoomID) (identity.Room, error) {
 	return database.One(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.id = $1 AND r.account = $2", id, r.account)
+}
+
+// RoomsByID returns those of ids that exist, in no stated order.
+func (r Reader) RoomsByID(ids []identity.RoomID) ([]identity.Room, error) {
+	return database.AllIn(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.id", ids)
 }
 
 // A Listing is a room with the times of its first and latest storing.
@@ -80,47 +84,6 @@ func (r Reader) OthersDMs(peer identity.PeerID, limit int) ([]identity.Room, err
 func (r Reader) Hearers(alias identity.Alias) ([]identity.AgentID, error) {
 	return database.All(r.q, database.Value[identity.AgentID],
 		"SELECT agent FROM room_aliases WHERE account = $1 AND realm = $2 AND alias = $3 AND agent <> $4 ORDER BY agent", r.account, alias.Realm, alias.ID, r.agent)
-}
-
-// A Haunt is a group that a peer may be able to read.
-type Haunt struct {
-	identity.Room
-	// Since is when they were first known to be in it; zero if they are not.
-	Since time.Time
-}
-
-func scanHaunt(row database.Row) (h Haunt, err error) {
-	var since int64
-	h.Room, err = scanRoomAnd(row, &since)
-	h.Since = fromMillis(since)
-	return h, err
-}
-
-// HauntsAmong lists those of some rooms that are a channel's groups.
-func (r Reader) HauntsAmong(peer identity.PeerID, channel identity.ChannelID, rooms []identity.RoomID) (haunts []Haunt, err error) {
-	for i := 0; i < len(rooms) && err == nil; i++ {
-		var found []Haunt
-		found, err = database.All(r.q, scanHaunt, "SELECT "+roomColumns+`, COALESCE((SELECT since FROM members WHERE room = r.id AND peer = $1 AND present), 0)
-			FROM rooms r WHERE r.id = $5 AND r.with_peer = 0 AND r.account = $2 AND r.agent = $3 AND r.channel = $4`, peer, r.account, r.agent, channel, rooms[i])
-		haunts = append(haunts, found...)
-	}
-	return haunts, err
-}
-
-// Haunts lists a channel's groups, up to a limit unless that is zero: first those
-// that a peer is known to be in, and then the most lately active.
-func (r Reader) Haunts(peer identity.PeerID, channel identity.ChannelID, limit int) ([]Haunt, error) {
-	const latest = " r.with_peer < 1 AND r.account = $2 AND r.agent = $3 AND r.channel = $4 AND r.head > 0 ORDER BY r.active DESC LIMIT $5"
-	limit = cmp.Or(limit, math.MaxInt32)
-	// SQLite reads the left of a CROSS JOIN first, and so passes over nobody else's groups.
-	own, err := database.All(r.q, scanHaunt, "SELECT "+roomColumns+", m.since FROM members m CROSS JOIN rooms r WHERE m.peer = $1 AND m.present AND r.id = m.room AND"+latest,
-		peer, r.account, r.agent, channel, limit)
-	if err != nil {
-		return nil, err
-	}
-	others, err := database.All(r.q, scanHaunt, "SELECT "+roomColumns+", 0 FROM rooms r WHERE NOT EXISTS (SELECT 1 FROM members WHERE room = r.id AND peer = $1 AND present) AND"+latest,
-		peer, r.account, r.agent, channel, limit-len(own))
-	return append(own, others...), err
 }
 
 // Threads lists a room's threads that have a message since a time.

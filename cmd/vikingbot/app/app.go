@@ -56,7 +56,7 @@ func (in *Installation) newApp(config *configs.Config, log *slog.Logger) (*App, 
 		return nil, err
 	}
 	account, agent, _ := strings.Cut(config.ID(), "/")
-	a := &App{Installation: in, Config: config, Account: identity.AccountID(account), Logins: logins(config, log), Log: log, persona: persona}
+	a := &App{Installation: in, Config: config, Account: identity.AccountID(account), Logins: Logins(config, log), Log: log, persona: persona}
 	a.Journal = journal.New(in.db, a.Account).For(identity.AgentID(agent))
 	a.Memory = local.New(a.Journal, log)
 	a.Library = local.NewLibrary(a.Journal, func() map[string]string { return a.Agent.Character.Texts() })

@@ -5,12 +5,8 @@ import (
 	"log/slog"
 
 	"vikingbot/configs"
-	"vikingbot/gateway"
 	"vikingbot/internal/embed"
 )
-
-// Logins makes an agent's adapters without opening its installation, so that they can be tested.
-func Logins(config *configs.Config, log *slog.Logger) []gateway.Login { return logins(config, log) }
 
 // CheckEmbedding embeds a word, which fetches a local model that is not yet at hand.
 func CheckEmbedding(ctx context.Context, config *configs.Config, log *slog.Logger) error {

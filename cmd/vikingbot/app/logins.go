@@ -13,9 +13,9 @@ import (
 	"vikingbot/gateway"
 )
 
-// logins makes an adapter for each enabled channel. One that cannot be made is
+// Logins makes an adapter for each enabled channel. One that cannot be made is
 // listed with the reason, and stops no other.
-func logins(config *configs.Config, log *slog.Logger) (all []gateway.Login) {
+func Logins(config *configs.Config, log *slog.Logger) (all []gateway.Login) {
 	for _, settings := range config.Channels {
 		if settings.Enabled && !settings.IsAPI() {
 			channel, err := adapter(settings, log.With("channel", settings.ID))
