@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -14,18 +11,9 @@ import (
 	"github.com/klippa-app/go-pdfium/enums"
 	pdferrors "github.com/klippa-app/go-pdfium/errors"
 	"github.com/klippa-app/go-pdfium/requests"
-	"github.com/klippa-app/go-pdfium/webassembly"
-	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/api"
-	"github.com/tetratelabs/wazero/experimental"
 )
 
-const (
-	// maxPDFMemory bounds what PDFium may allocate, the file included.
-	maxPDFMemory = 128 << 20
-	maxPDFTime   = 2 * time.Minute
-	wasmPage     = 64 << 10
-)
+const maxPDFTime = 2 * time.Minute
 
 var (
 	// pdfSlots bounds how many PDFs are read at once.
@@ -38,8 +26,6 @@ var (
 )
 
 // readPDF reads a PDF in a WebAssembly sandbox that lasts for this one file.
-// Interpreted, PDFium starts ten times sooner than compiled and runs ten times
-// slower, so it is compiled only for what is left after interpretFor.
 func readPDF(ctx context.Context, data []byte, out *excerpt) error {
 	select {
 	case pdfSlots <- struct{}{}:
@@ -50,14 +36,7 @@ func readPDF(ctx context.Context, data []byte, out *excerpt) error {
 	r, done := &pdfReader{data: data, out: excerpt{room: out.room}}, make(chan error, 1)
 	go func() {
 		defer func() { <-pdfSlots }()
-		defer debug.FreeOSMemory()
-		defer runtime.GC() // a sandbox can outlast one collection
-		err := inSandbox(ctx, wazero.NewRuntimeConfigInterpreter(), interpretFor, r.read)
-		if errors.Is(err, errTooLarge) && ctx.Err() == nil {
-			debug.FreeOSMemory()
-			err = inSandbox(ctx, wazero.NewRuntimeConfig(), maxPDFTime, r.read)
-		}
-		done <- err
+		done <- r.run(ctx)
 	}()
 	select {
 	case err := <-done:
@@ -69,35 +48,23 @@ func readPDF(ctx context.Context, data []byte, out *excerpt) error {
 	}
 }
 
-// inSandbox gives read a new PDFium. It returns errTooLarge if time runs out.
-func inSandbox(ctx context.Context, engine wazero.RuntimeConfig, patience time.Duration, read func(context.Context, pdfium.Pdfium) error) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	defer func() {
-		if panicked := recover() != nil; (panicked || err != nil) && ctx.Err() != nil {
-			err = errTooLarge
-		} else if panicked {
-			err = errDamaged
+// run has PDFium compiled only once interpreting has taken as long as that
+// would, over this file and those just before it, or is bound to.
+func (r *pdfReader) run(ctx context.Context) error {
+	e := spare.Swap(nil)
+	if e == nil {
+		e = newEngine(false)
+	}
+	defer func() { e.park() }()
+	if !e.compiled {
+		r.hurried = true
+		if err := e.inSandbox(ctx, interpretFor-e.worked, r.read); !errors.Is(err, errTooLarge) || ctx.Err() != nil {
+			return err
 		}
-	}()
-	pool, err := webassembly.Init(webassembly.Config{
-		Context:  ctx,
-		MaxTotal: 1,
-		FSConfig: wazero.NewFSConfig(), // the default mounts the host's root
-		Stdout:   io.Discard,
-		Stderr:   io.Discard,
-		RuntimeConfig: engine.WithCloseOnContextDone(true).WithMemoryLimitPages(maxPDFMemory / wasmPage).
-			WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling),
-	})
-	if err != nil {
-		return errNoReader
+		e.close()
+		e, r.hurried = newEngine(true), false
 	}
-	defer pool.Close()
-	sandbox, err := pool.GetInstanceWithContext(ctx)
-	if err != nil {
-		return errNoReader
-	}
-	return read(ctx, sandbox)
+	return e.inSandbox(ctx, maxPDFTime, r.read)
 }
 
 // A pdfReader remembers its place, so that another sandbox can go on from it.
@@ -107,6 +74,18 @@ type pdfReader struct {
 	// page counts the pages that are read.
 	page             int
 	hasText, damaged bool
+	// hurried has it give up with errTooLarge on a file that is too long to interpret.
+	hurried bool
+}
+
+// hopeless reports whether the rest would take longer than interpretFor, at the pace so far.
+func (r *pdfReader) hopeless(pages int, spent time.Duration) bool {
+	const sample = 2 // the first page also pays for the fonts
+	if !r.hurried || r.page < sample {
+		return false
+	}
+	left := min(pages-r.page, r.out.room/(r.out.text.Len()/r.page+1))
+	return spent/time.Duration(r.page) > interpretFor/time.Duration(left+1)
 }
 
 func (r *pdfReader) read(ctx context.Context, sandbox pdfium.Pdfium) error {
@@ -120,7 +99,10 @@ func (r *pdfReader) read(ctx context.Context, sandbox pdfium.Pdfium) error {
 	if err != nil {
 		return errDamaged
 	}
-	for ; r.page < pages.PageCount && (!r.out.cut || !r.hasText); r.page++ {
+	for began := time.Now(); r.page < pages.PageCount && (!r.out.cut || !r.hasText); r.page++ {
+		if r.hopeless(pages.PageCount, time.Since(began)) {
+			return errTooLarge
+		}
 		text, err := pageText(sandbox, &requests.FPDF_LoadPage{Document: file.Document, Index: r.page})
 		switch {
 		case ctx.Err() != nil:

@@ -12,7 +12,6 @@ import (
 
 	"github.com/klippa-app/go-pdfium"
 	"github.com/klippa-app/go-pdfium/requests"
-	"github.com/tetratelabs/wazero"
 )
 
 // pdf makes a file with a page for each list of text operators. Its font shows
@@ -61,6 +60,13 @@ func TestPDF(t *testing.T) {
 	if text != "[page 1]\none\n\n[page 2" || !cut || err != nil {
 		t.Errorf("got %q, cut %v, %v", text, cut, err)
 	}
+	first := spare.Load()
+	if _, _, err := Text(t.Context(), "a.pdf", "", []byte("no PDF"), 21); !errors.Is(err, errDamaged) {
+		t.Errorf("a damaged file gave %v", err)
+	}
+	if text, _, err := Text(t.Context(), "", "", []byte(pdf("", show("three"))), 21); text != "three" || first == nil || spare.Load() != first {
+		t.Errorf("the next file gave %q, %v; on the same engine: %v", text, err, spare.Load() == first)
+	}
 }
 
 // The cases share a sandbox, which is slow to start under the race detector.
@@ -78,7 +84,9 @@ func TestPDFPages(t *testing.T) {
 		"cut short":          {data: whole[:40], err: errDamaged},
 		"locked":             {data: pdf("/Encrypt<</Filter/Standard/V 1/R 2/P -4/O"+key+"/U"+key+">>", show("a")), err: errPassword},
 	}
-	err := inSandbox(t.Context(), wazero.NewRuntimeConfigInterpreter(), time.Hour, func(ctx context.Context, sandbox pdfium.Pdfium) error {
+	e := newEngine(false)
+	defer e.close()
+	err := e.inSandbox(t.Context(), time.Hour, func(ctx context.Context, sandbox pdfium.Pdfium) error {
 		for title, s := range samples {
 			r := pdfReader{data: []byte(s.data), out: excerpt{room: 1000}}
 			if err := r.read(ctx, sandbox); !errors.Is(err, s.err) || err == nil && r.out.text.String() != s.want {
@@ -100,14 +108,15 @@ func TestPDFSandboxSeesNoFilesAndStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	r := pdfReader{data: []byte(pdf("", show("a"))), out: excerpt{room: 1000}}
-	err := inSandbox(ctx, wazero.NewRuntimeConfigInterpreter(), time.Hour, func(ctx context.Context, sandbox pdfium.Pdfium) error {
+	e := newEngine(false)
+	err := e.inSandbox(ctx, time.Hour, func(ctx context.Context, sandbox pdfium.Pdfium) error {
 		if _, err := sandbox.OpenDocument(&requests.OpenDocument{FilePath: &file}); err == nil {
 			t.Error("the sandbox opened a file of the host's")
 		}
 		cancel()
 		return r.read(ctx, sandbox)
 	})
-	if !errors.Is(err, errTooLarge) || r.page != 0 {
-		t.Errorf("read %d pages, %v", r.page, err)
+	if e.park(); !errors.Is(err, errTooLarge) || r.page != 0 || spare.Load() == e {
+		t.Errorf("read %d pages, %v; the engine is kept: %v", r.page, err, spare.Load() == e)
 	}
 }
