@@ -21,7 +21,7 @@ import (
 // A rig is a Scheduler on a real journal, with a stand-in for the gateway. Its
 // clock starts at midnight UTC on Saturday 2000-01-01.
 type rig struct {
-	*testing.T
+	testing.TB
 	*journal.Journal
 	book      Book
 	scheduler *Scheduler
@@ -55,7 +55,7 @@ type run struct {
 func inRig(t *testing.T, test func(*rig)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{T: t, dir: t.TempDir(), began: time.Now(), gateway: gateway{ends: journal.Delivered}, stop: func() {}}
+		r := &rig{TB: t, dir: t.TempDir(), began: time.Now(), gateway: gateway{ends: journal.Delivered}, stop: func() {}}
 		r.Journal = r.open()
 		r.book = Book{r.Journal}
 		r.scheduler = &Scheduler{Journal: r.Journal, Dispatcher: r, Log: slog.New(slog.DiscardHandler), lookEvery: time.Hour,

@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
@@ -21,6 +24,8 @@ const (
 	maxFailures = 3
 	// lateAfter is the delay from which a run is told of it.
 	lateAfter = 5 * time.Minute
+	// writers is how many schedules may share one commit. Many are set for the same minute.
+	writers = 64
 )
 
 // A Dispatcher turns errands into turns.
@@ -83,25 +88,37 @@ func (s *Scheduler) look(ctx context.Context) (again time.Time, err error) {
 	now := time.Now()
 	again = now.Add(cmp.Or(s.lookEvery, lookEvery))
 	pending, err := s.Journal.PendingSchedules(again)
-	for _, job := range pending {
+	var changes errgroup.Group
+	changes.SetLimit(writers)
+	failures := make([]error, len(pending))
+	var changed atomic.Bool
+	for i, job := range pending {
 		if !s.Serves(job.Errand.Channel) {
 			continue
 		}
 		if job.Next.After(now) && job.Next.Before(again) {
 			again = job.Next
 		}
-		_, ended, failure := outcome(s.Journal.Reader, job)
-		if ended || due(job, now) || job.Requested && job.Turn == 0 {
-			failure = s.change(ctx, func(tx *journal.Tx) (journal.Schedule, error) { return tx.Schedule(job.ID) }, (*step).advance)
-			if failure == nil {
-				again = now // its next time is new
-			}
-		}
-		if failure != nil {
-			err = errors.Join(err, fmt.Errorf("schedule %d: %w", job.ID, failure))
+		var ended bool
+		if _, ended, failures[i] = outcome(s.Journal.Reader, job); ended || due(job, now) || job.Requested && job.Turn == 0 {
+			changes.Go(func() error {
+				failures[i] = s.change(ctx, func(tx *journal.Tx) (journal.Schedule, error) { return tx.Schedule(job.ID) }, (*step).advance)
+				changed.CompareAndSwap(false, failures[i] == nil)
+				return nil
+			})
 		}
 	}
-	return again, err
+	_ = changes.Wait() // each failure is kept beside its schedule
+	if changed.Load() {
+		again = now // a next time is new
+	}
+	all := []error{err}
+	for i, failure := range failures {
+		if failure != nil {
+			all = append(all, fmt.Errorf("schedule %d: %w", pending[i].ID, failure))
+		}
+	}
+	return again, errors.Join(all...)
 }
 
 // due reports whether a schedule's time has come. A single time waits for a
