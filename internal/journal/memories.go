@@ -28,6 +28,24 @@ func (r Reader) Shelf(room identity.RoomID) ([]identity.Memory, error) {
 	return database.All(r.q, scanMemory, selectMemories+"y.room = $1 AND y.account = $2 AND y.superseded_by = 0 ORDER BY y.id", room, r.account)
 }
 
+// Saying lists the memories that hold in a room and have a wanted abstract, in
+// no stated order. It reads nothing else of the others.
+func (r Reader) Saying(room identity.RoomID, wanted func(abstract string) bool) ([]identity.Memory, error) {
+	var ids []identity.MemoryID
+	var id int64
+	var abstract string
+	if err := database.Each(r.q, func(row database.Row) error {
+		err := row.Scan(&id, &abstract)
+		if wanted(abstract) {
+			ids = append(ids, identity.MemoryID(id))
+		}
+		return err
+	}, "SELECT id, abstract FROM memories WHERE room = $1 AND account = $2 AND superseded_by = 0", room, r.account); err != nil {
+		return nil, err
+	}
+	return r.Memories(ids)
+}
+
 // Memories returns those of ids that exist, in no stated order.
 func (r Reader) Memories(ids []identity.MemoryID) ([]identity.Memory, error) {
 	return database.AllIn(r.q, scanMemory, selectMemories+"y.id", ids)

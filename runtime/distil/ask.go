@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"vikingbot/identity"
 	"vikingbot/memoryclient"
@@ -26,7 +27,7 @@ const wholeTask = "# Write down what the new messages say that is worth remember
 //go:embed prompt.md
 var promptFile string
 
-var prompt = func() string {
+var prompt = sync.OnceValue(func() string {
 	var lines []string
 	for _, facet := range identity.Facets {
 		values := strings.Join(facet.Values(), ", ")
@@ -36,7 +37,7 @@ var prompt = func() string {
 		lines = append(lines, "- `"+string(facet)+"`: "+values)
 	}
 	return strings.Replace(promptFile, "{{facets}}", strings.Join(lines, "\n"), 1)
-}()
+})
 
 // A result is the sound part of the model's last proposal, and what was wrong with the rest.
 type result struct {
@@ -53,7 +54,7 @@ func (d *Distiller) ask(ctx context.Context, b *batch, task string) (r result, e
 	if err != nil {
 		return r, err
 	}
-	request := llm.Request{System: prompt}
+	request := llm.Request{System: prompt()}
 	next, previous := "# Memories\n"+b.show(t, related, memoryclient.Overview)+"\n\n"+dialogue+"\n\n"+task, ""
 	for range maxCalls {
 		request.Messages = append(request.Messages, llm.Message{Role: llm.User, Text: next})
@@ -129,6 +130,6 @@ func (d *Distiller) answers(ctx context.Context, b *batch, failed error) bool {
 	if failure, ok := errors.AsType[*llm.Failure](failed); ctx.Err() != nil || ok && failure.Status == http.StatusTooManyRequests && !errors.Is(failed, llm.ErrOverflow) {
 		return false
 	}
-	_, err := d.complete(ctx, b, llm.Request{System: prompt, Schema: b.schema(), Messages: []llm.Message{{Role: llm.User, Text: "# New messages\nNone."}}})
+	_, err := d.complete(ctx, b, llm.Request{System: prompt(), Schema: b.schema(), Messages: []llm.Message{{Role: llm.User, Text: "# New messages\nNone."}}})
 	return err == nil
 }

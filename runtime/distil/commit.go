@@ -112,12 +112,14 @@ func (b *batch) add(tx *journal.Tx, additions []edit) error {
 	if err != nil {
 		return err
 	}
-	shelf, err := tx.Shelf(b.turn.Room().ID)
+	shelf, err := tx.Saying(b.turn.Room().ID, func(abstract string) bool {
+		return slices.ContainsFunc(additions, func(e edit) bool { return sameWords(abstract, e.next.Abstract) })
+	})
 	for _, e := range additions {
 		m := *e.next
 		alike := func(o identity.Memory) bool { return o.Agent == m.Agent && o.Type == m.Type && o.Peer.ID == m.Peer.ID }
 		saysIt := func(o identity.Memory) bool {
-			return alike(o) && strings.EqualFold(strings.Trim(o.Abstract, ".。"), strings.Trim(m.Abstract, ".。")) && (m.Text == "" || m.Text == o.Text)
+			return alike(o) && sameWords(o.Abstract, m.Abstract) && (m.Text == "" || m.Text == o.Text)
 		}
 		made := slices.ContainsFunc(before, func(o identity.Memory) bool {
 			return alike(o) && len(union(o.Cites, m.Cites)) == len(o.Cites) && (o.Name == m.Name || saysIt(o) || o.SupersededBy != 0)
@@ -138,6 +140,11 @@ func (b *batch) add(tx *journal.Tx, additions []edit) error {
 		kept.ID, err = tx.Remember(*kept)
 	}
 	return err
+}
+
+func sameWords(a, b string) bool {
+	bare := func(s string) string { return strings.TrimFunc(s, func(r rune) bool { return r == '.' || r == '。' }) }
+	return strings.EqualFold(bare(a), bare(b))
 }
 
 // recount brings up to date the record of each lesson that cites the batch.

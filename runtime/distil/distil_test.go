@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -215,4 +216,25 @@ func TestLongMessagesKeepABatchBounded(t *testing.T) {
 		}
 		r.callsAre(8)
 	})
+}
+
+// BenchmarkBacklog distils a room whose every fifth message makes a memory.
+func BenchmarkBacklog(b *testing.B) {
+	for _, messages := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(messages), func(b *testing.B) {
+			for b.Loop() {
+				r := &rig{TB: b, dir: b.TempDir(), script: noting}
+				r.Distiller = r.process()
+				r.Every = 50
+				lines := slices.Repeat([]identity.Message{line("Sam", "")}, messages)
+				for i := 0; i < messages; i += 5 {
+					lines[i].Text = fmt.Sprintf("Build%d of the release passed on staging, and ships to customer%d next week.", i, i%97)
+				}
+				r.post("team", lines...)
+				if r.distil(); len(r.shelf("team")) != messages/5 {
+					b.Fatal("not all was distilled:", r.setAside())
+				}
+			}
+		})
+	}
 }

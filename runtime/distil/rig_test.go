@@ -27,7 +27,7 @@ import (
 
 // A rig is a distiller on a real database, in simulated time, and its model.
 type rig struct {
-	*testing.T
+	testing.TB
 	*distil.Distiller
 	dir    string
 	limits configs.Budget
@@ -41,7 +41,7 @@ type rig struct {
 
 func simulate(t *testing.T, test func(r *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{T: t, dir: t.TempDir()}
+		r := &rig{TB: t, dir: t.TempDir()}
 		r.Distiller = r.process()
 		r.answers(propose())
 		test(r)
@@ -50,7 +50,7 @@ func simulate(t *testing.T, test func(r *rig)) {
 
 // process opens the database as another process would.
 func (r *rig) process() *distil.Distiller {
-	db := databasetest.OpenIn(r.T, r.dir)
+	db := databasetest.OpenIn(r.TB, r.dir)
 	j := journal.New(db, identity.DefaultAccount)
 	return &distil.Distiller{
 		Agent: identity.DefaultAgent, Model: r, Journal: j, Library: local.NewLibrary(j, nil), Every: 10, Zone: time.UTC,
@@ -214,7 +214,7 @@ func patch(op string, memory int, abstract string, cites ...int) object {
 	return object{"op": op, "memory": memory, "abstract": abstract, "cites": cites}
 }
 
-var numbered = regexp.MustCompile(`^\[(\d+)\] \S+ [^:]*: (.*)`)
+var numbered = regexp.MustCompile(`^\[(\d+)\] \S+ [^:]*: (.+)`)
 
 // noting is a model that makes a memory of each new message.
 func noting(shown string) (string, error) {
