@@ -85,7 +85,7 @@ func (s *Sandbox) Workspace(turn identity.Turn) Workspace {
 // with other rooms stays.
 func (s *Sandbox) RemoveRoom(account identity.AccountID, room identity.RoomID) error {
 	dir := s.roomDir(account, room)
-	_, _ = measure(dir) // opens folders that a command has locked
+	_ = walk(dir, func(entry) {}) // opens folders that a command has locked
 	return os.RemoveAll(dir)
 }
 

@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -82,12 +83,14 @@ func guarded(check func(netip.AddrPort) error) *Client {
 }
 
 // Azure serves a machine's own settings from an address in a public range.
-var guard = ssrf.New(ssrf.WithDeniedV4Prefixes(netip.MustParsePrefix("168.63.129.16/32")))
+var guard = sync.OnceValue(func() *ssrf.Guardian {
+	return ssrf.New(ssrf.WithDeniedV4Prefixes(netip.MustParsePrefix("168.63.129.16/32")))
+})
 
 // CheckAddress returns ErrPrivate for a private, loopback, link-local or other
 // special address.
 func CheckAddress(address netip.Addr) error {
-	if !address.IsValid() || guard.SafeAddr(address.Unmap()) != nil {
+	if !address.IsValid() || guard().SafeAddr(address.Unmap()) != nil {
 		return ErrPrivate
 	}
 	return nil

@@ -80,6 +80,7 @@ func (s *Shelf) current() ([]Skill, string) {
 func (s *Shelf) scan() {
 	entries, _ := os.ReadDir(s.box.SkillsDir())
 	parsed, warned := map[string]Skill{}, map[string]string{}
+	lacks := map[string]error{} // by a skill's needs, which many share
 	var skills []Skill
 	var listed, inlined strings.Builder
 	for _, entry := range entries {
@@ -90,7 +91,11 @@ func (s *Shelf) scan() {
 		skill := s.load(name)
 		parsed[name] = skill
 		if skill.Problem == nil {
-			skill.Problem = s.box.Lacks(skill.programs, skill.variables)
+			needs := fmt.Sprintf("%q %q", skill.programs, skill.variables)
+			if _, known := lacks[needs]; !known {
+				lacks[needs] = s.box.Lacks(skill.programs, skill.variables)
+			}
+			skill.Problem = lacks[needs]
 		}
 		part, text := &listed, fmt.Sprintf("\n- %s: %s", name, skill.Description)
 		if skill.Always {

@@ -36,7 +36,7 @@ func Message(box *sandbox.Sandbox) Tool {
 			for i, name := range in.Files {
 				data, err := box.Workspace(turn).ReadFile(name)
 				if err != nil {
-					return Result{}, fmt.Errorf("%q: %w", name, err)
+					return Result{}, err
 				}
 				files[i] = identity.File{Name: path.Base(name), Type: mime.TypeByExtension(path.Ext(name)), Data: data}
 			}

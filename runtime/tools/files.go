@@ -26,12 +26,9 @@ const (
 	// fileLineChars is the length at which a line counts as two, so that an
 	// offset can reach any part of a file.
 	fileLineChars = 2000
-	// maxShownImage is the largest image that every model API accepts, once encoded.
-	maxShownImage = 3_750_000
 )
 
-// Files returns read_file, list_dir, write_file and edit_file. The last two
-// have a method Topic(Call) string, which says what a call is about.
+// Files returns read_file, list_dir, write_file and edit_file. The last two are Topical.
 func Files(box *sandbox.Sandbox) []Tool {
 	f := fileTools{box}
 	return []Tool{
@@ -57,9 +54,6 @@ type fileArguments struct {
 
 type fileWriter struct{ Tool }
 
-// Effect implements Tool.
-func (fileWriter) Effect() Effect { return Acts }
-
 // Topic is the file's name and the start of what would be written.
 func (fileWriter) Topic(call Call) string {
 	var in fileArguments
@@ -79,8 +73,8 @@ func (f fileTools) read(ctx context.Context, turn identity.Turn, _ Call, in file
 		return Result{Text: "The file is empty."}, nil
 	}
 	if kind := http.DetectContentType(data); slices.Contains(llm.ImageTypes, kind) {
-		if len(data) > maxShownImage {
-			return Result{}, fmt.Errorf("%q: an image over %.2f MB cannot be shown", in.Path, maxShownImage/1e6)
+		if len(data) > MaxImageBytes {
+			return Result{}, fmt.Errorf("%q: an image over %.2f MB cannot be shown", in.Path, MaxImageBytes/1e6)
 		}
 		return Result{Text: "The image is attached.", Images: []llm.Image{{Type: kind, Data: data}}}, nil
 	}

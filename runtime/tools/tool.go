@@ -79,6 +79,9 @@ type Source interface {
 	Tools() []Tool
 }
 
+// MaxImageBytes is the largest image that every model API accepts: 5 MB in base64.
+const MaxImageBytes = 3_750_000
+
 // A Result is what the model is told.
 type Result struct {
 	Text string

@@ -24,8 +24,6 @@ import (
 const (
 	maxChars  = 20_000
 	maxImages = 4
-	// maxImageBytes is 5 MB in base64, the most that Anthropic takes.
-	maxImageBytes = 3_750_000
 )
 
 // A tool works for as long as the link that listed it.
@@ -89,7 +87,7 @@ func resultOf(answer *sdk.CallToolResult) (result tools.Result) {
 	var parts []string
 	binary := func(data []byte) {
 		kind := http.DetectContentType(data)
-		if slices.Contains(llm.ImageTypes, kind) && len(data) <= maxImageBytes && len(result.Images) < maxImages {
+		if slices.Contains(llm.ImageTypes, kind) && len(data) <= tools.MaxImageBytes && len(result.Images) < maxImages {
 			result.Images, parts = append(result.Images, llm.Image{Type: kind, Data: data}), append(parts, "[image]")
 			return
 		}
