@@ -1,11 +1,12 @@
 package telegram
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"time"
+
+	"vikingbot/channels"
 )
 
 const (
@@ -21,12 +22,12 @@ const (
 type client struct{ http *http.Client }
 
 func newClient(proxy *url.URL) client {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport := channels.NewTransport()
+	transport.ResponseHeaderTimeout = 0 // A poll is held.
 	if proxy != nil {
 		transport.Proxy = http.ProxyURL(proxy)
 	}
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = keptConnections, keptConnections
-	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: pollWait}
 	return client{&http.Client{
 		Transport:     transport,
 		Timeout:       callTimeout,
@@ -37,8 +38,8 @@ func newClient(proxy *url.URL) client {
 // Do implements bot.HttpClient.
 func (c client) Do(request *http.Request) (*http.Response, error) {
 	response, err := c.http.Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return nil, unreachable{failed.Err}
+	if err != nil {
+		return nil, unreachable{channels.WithoutURL(err)}
 	}
 	if response.StatusCode >= http.StatusInternalServerError {
 		response.Body.Close()

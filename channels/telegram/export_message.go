@@ -6,7 +6,8 @@ import (
 	"errors"
 	"strconv"
 	"strings"
-	"unicode/utf16"
+
+	"vikingbot/channels/markup"
 
 	"github.com/go-telegram/bot/models"
 )
@@ -134,7 +135,7 @@ func (t *exportedText) UnmarshalJSON(data []byte) error {
 	for _, run := range runs {
 		e := models.MessageEntity{
 			Type: models.MessageEntityType(run.Type), URL: run.Href, Language: run.Language,
-			Offset: offset, Length: len(utf16.Encode([]rune(run.Text))),
+			Offset: offset, Length: markup.UTF16Len(run.Text),
 		}
 		if run.Type == "mention_name" {
 			e.Type, e.User = models.MessageEntityTypeTextMention, &models.User{FirstName: run.Text}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 
 	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
@@ -47,19 +46,7 @@ func (c *Channel) Fetch(ctx context.Context, ref string) (io.ReadCloser, error) 
 	if err != nil {
 		return nil, explain(err)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.api.FileDownloadLink(file), nil)
-	if err != nil {
-		return nil, unreachable{errUnreadable} // err holds the token.
-	}
-	response, err := c.client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	if response.StatusCode != http.StatusOK {
-		response.Body.Close()
-		return nil, fmt.Errorf("download a Telegram file: HTTP status %d", response.StatusCode)
-	}
-	return response.Body, nil
+	return channels.Download(ctx, c.client.http, c.api.FileDownloadLink(file))
 }
 
 // Upload implements channels.Uploader. Images go as documents too, since

@@ -96,10 +96,8 @@ func (p *poller) start(ctx context.Context) error {
 		}
 	}
 	p.inbox = newInbox(me, p.groups)
-	if events := p.inbox.refresh(ctx, groups); len(events) > 0 {
-		if err := p.sink.Store(ctx, events...); err != nil {
-			return fmt.Errorf("store rooms: %w", err)
-		}
+	if err := p.sink.Store(ctx, p.inbox.refresh(ctx, groups)...); err != nil {
+		return err
 	}
 	if !me.CanReadAllGroupMessages && !p.administers(ctx, groups) {
 		p.problems = append(p.problems, privacyMode)
@@ -213,10 +211,8 @@ func (p *poller) store(ctx context.Context, updates []models.Update) error {
 	if err := context.Cause(ctx); err != nil {
 		return err // Its rooms may not have been looked up.
 	}
-	if len(events) > 0 {
-		if err := p.sink.Store(ctx, events...); err != nil {
-			return fmt.Errorf("store updates: %w", err)
-		}
+	if err := p.sink.Store(ctx, events...); err != nil {
+		return err
 	}
 	for i := range updates {
 		if press := updates[i].CallbackQuery; press != nil {

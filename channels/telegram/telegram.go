@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 
 	"vikingbot/channels"
 	"vikingbot/configs"
+	"vikingbot/internal/lazy"
 )
 
 // lookups is how many rooms are asked about at once.
@@ -40,11 +40,11 @@ var (
 	_ channels.Checker  = (*Channel)(nil)
 )
 
-var tokenForm = regexp.MustCompile(`^(\d{1,18}):[\w-]+$`)
+var tokenForm = lazy.Regexp(`^(\d{1,18}):[\w-]+$`)
 
 // New makes a channel. It returns a channels.Problem for settings that cannot work.
 func New(settings configs.Telegram, log *slog.Logger) (*Channel, error) {
-	token := tokenForm.FindStringSubmatch(strings.TrimSpace(settings.Token))
+	token := tokenForm().FindStringSubmatch(strings.TrimSpace(settings.Token))
 	if token == nil {
 		return nil, channels.Problem{
 			State: channels.BadCredentials,

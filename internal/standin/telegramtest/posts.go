@@ -16,7 +16,7 @@ import (
 // posting is inChat for the methods that Throttle holds back.
 func posting(serve chatMethod) func(*Server, *call) (any, *refusal) {
 	return inChat(func(s *Server, c *call, in *chat) (any, *refusal) {
-		if left := time.Until(s.throttled); left > 0 {
+		if left := s.Throttled(); left > 0 {
 			return nil, slowDown(int(math.Ceil(left.Seconds())))
 		}
 		c.room = s.alias(in)

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"vikingbot/internal/standin"
 )
 
 // A queue holds each update until a poll with a higher offset confirms it.
@@ -67,9 +69,5 @@ func encode(value any) []byte {
 	if raw, ok := value.(json.RawMessage); ok {
 		return raw
 	}
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
+	return standin.JSON(value)
 }

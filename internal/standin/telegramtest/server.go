@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"vikingbot/identity"
 	"vikingbot/internal/standin"
@@ -21,6 +20,7 @@ const BotUsername = "viking_test_bot"
 // A Server is Telegram as one bot sees it. Unless privacy mode is on, the bot
 // is an admin of its groups.
 type Server struct {
+	standin.Clerk
 	// URL and Token are the channel's api_base and token.
 	URL, Token string
 
@@ -29,23 +29,20 @@ type Server struct {
 	// lenient is set by ServeAnyBot.
 	lenient bool
 
-	mu         sync.Mutex
-	bot        user
-	people     map[identity.Alias]*user
-	chats      map[int64]*chat
-	files      map[string][]byte
-	queue      queue
-	latest     *message
-	menu       []menuEntry
-	presses    map[string]bool // those not yet answered
-	privacy    bool
-	webhook    bool
-	throttled  time.Time
-	onPost     []func(identity.Alias, standin.Post)
-	calls      map[string]int
-	failures   map[string]refusal
-	refused    int
-	violations []string
+	mu       sync.Mutex
+	bot      user
+	people   map[identity.Alias]*user
+	chats    map[int64]*chat
+	files    map[string][]byte
+	queue    queue
+	latest   *message
+	menu     []menuEntry
+	presses  map[string]bool // those not yet answered
+	privacy  bool
+	webhook  bool
+	calls    map[string]int
+	failures map[string]refusal
+	refused  int
 }
 
 var (
@@ -116,12 +113,6 @@ func (s *Server) Posts(room identity.Alias) []standin.Post {
 	return posts
 }
 
-// OnPost implements standin.Platform.
-func (s *Server) OnPost(f func(room identity.Alias, post standin.Post)) {
-	defer s.lock()()
-	s.onPost = append(s.onPost, f)
-}
-
 // Settled implements standin.Platform.
 func (s *Server) Settled() bool {
 	defer s.lock()()
@@ -168,12 +159,6 @@ func (s *Server) Drop() {
 	s.queue.wake(nil)
 }
 
-// Throttle implements standin.Platform.
-func (s *Server) Throttle(wait time.Duration) {
-	defer s.lock()()
-	s.throttled = time.Now().Add(wait)
-}
-
 // Refuse makes every call of a method fail, until it is called with status zero.
 // Status 429 asks for a wait of two seconds, in Telegram's own words.
 func (s *Server) Refuse(method string, status int, description string) {
@@ -207,10 +192,4 @@ func (s *Server) SetWebhook(set bool) {
 func (s *Server) Calls(method string) int {
 	defer s.lock()()
 	return s.calls[method]
-}
-
-// Violations implements standin.Platform.
-func (s *Server) Violations() []string {
-	defer s.lock()()
-	return slices.Clone(s.violations)
 }

@@ -94,14 +94,12 @@ func (s *Server) serve(r *http.Request) ([]byte, *refusal) {
 	s.mu.Lock()
 	result, refused := s.dispatch(name, c)
 	if refused != nil && refused.violation {
-		s.violations = append(s.violations, name+": "+refused.Description)
+		s.Violate("%s: %s", name, refused.Description)
 	}
-	encoded, listeners := encode(result), s.onPost
+	encoded := encode(result)
 	s.mu.Unlock()
 	if c.posted != nil {
-		for _, f := range listeners {
-			f(c.room, *c.posted)
-		}
+		s.Posted(c.room, *c.posted)
 	}
 	return encoded, refused
 }
