@@ -13,6 +13,9 @@ import (
 	"vikingbot/runtime"
 )
 
+// ServerUsers is the realm of callers whom an OpenViking server vouches for, each as "account/user".
+const ServerUsers identity.Realm = "openviking"
+
 // A Seat is one agent of one account, with the parts that serve its callers.
 type Seat struct {
 	Config    *configs.Config

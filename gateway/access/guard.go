@@ -2,8 +2,6 @@ package access
 
 import (
 	"cmp"
-	"crypto/subtle"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
@@ -41,9 +39,7 @@ func (r *Refusal) Write(w http.ResponseWriter) {
 	if r.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(r.Status)
-	_ = json.NewEncoder(w).Encode(r) // fails only if the caller has gone
+	WriteJSON(w, r.Status, r)
 }
 
 // Protect serves next to those whom Admit lets in. It finds them with From.
@@ -84,7 +80,7 @@ func (g *Guard) checkOperator(r *http.Request, token, bearer string) *Refusal {
 				". Call 127.0.0.1 directly, or set bot.gateway.token and send it as " + TokenHeader + "."}
 		}
 		return nil
-	case same(token, g.Token), same(bearer, g.Token):
+	case g.IsToken(token), g.IsToken(bearer):
 		return nil
 	case token != "":
 		return &Refusal{http.StatusForbidden, "The gateway token is wrong. " + fix}
@@ -93,17 +89,23 @@ func (g *Guard) checkOperator(r *http.Request, token, bearer string) *Refusal {
 	return &Refusal{http.StatusUnauthorized, "The gateway token is required. " + fix}
 }
 
-// same compares in a time that shows neither the secret's text nor its length.
-func same(given, secret string) bool {
-	return subtle.ConstantTimeCompare([]byte(Hash(given)), []byte(Hash(secret))) == 1
+// Bearer is a request's Bearer token, or empty.
+func Bearer(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
 }
+
+// IsToken reports whether text is the operator's token.
+func (g *Guard) IsToken(text string) bool { return g.Token != "" && Matches(text, Hash(g.Token)) }
 
 // Key admits the holder of a key to the named agent, or with "" to the first that it may call.
 func (g *Guard) Key(secret, agent string) (Caller, *Refusal) {
 	key, err := g.Seats[0].Journal.Key(KeyID(secret))
 	if err != nil && !errors.Is(err, journal.ErrNotFound) {
 		return Caller{}, &Refusal{http.StatusServiceUnavailable, "The database cannot be used now, so the key was not checked. Try again."}
-	} else if err != nil || subtle.ConstantTimeCompare([]byte(Hash(secret)), []byte(key.Hash)) != 1 {
+	} else if err != nil || !Matches(secret, key.Hash) {
 		return Caller{}, &Refusal{http.StatusUnauthorized, "The API key is wrong or revoked. `vikingbot key create` makes another."}
 	}
 	seat, refusal := choose(g.SeatsOf(key), agent)

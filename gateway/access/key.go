@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -27,6 +28,11 @@ func IsKey(text string) bool { return strings.HasPrefix(text, keyPrefix) }
 func Hash(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(sum[:])
+}
+
+// Matches reports whether a secret has a Hash, in a time that shows nothing of either.
+func Matches(secret, hash string) bool {
+	return subtle.ConstantTimeCompare([]byte(Hash(secret)), []byte(hash)) == 1
 }
 
 // CreateKey stores a key of k's Agent, Peer and Role in the journal's account.

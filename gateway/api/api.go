@@ -5,6 +5,7 @@
 package api
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -52,9 +53,8 @@ func newServer(o Options, p patience) *server {
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	access.AwaitBody(w, r, s.patience.transfer) // even one that is refused gets read
 	if r.ContentLength != 0 {
-		// Even a body that is refused gets read. Reaching its end lifts the deadline.
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(s.patience.transfer))
 		r.Header.Set("Content-Type", "application/json") // `curl -d` calls it a form
 	}
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -116,9 +116,9 @@ type answer[T any] struct{ Body T }
 
 func ok[T any](body T) *answer[T] { return &answer[T]{body} }
 
-// stamp writes a time as the session routes do: local, and without its zone.
-func (s *server) stamp(t time.Time) string {
-	return t.In(s.Guard.Seats[0].Config.Location).Format("2006-01-02T15:04:05.000000")
+// stamp writes a time as the session routes do: in the agent's zone, which it leaves out.
+func stamp(ctx context.Context, t time.Time) string {
+	return t.In(access.From(ctx).Config.Location).Format("2006-01-02T15:04:05.000000")
 }
 
 // orNull is nil for the zero value.

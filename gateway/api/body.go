@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"vikingbot/gateway"
+	"vikingbot/gateway/access"
 )
 
 const (
@@ -31,7 +32,7 @@ func refuseLongBody(ctx huma.Context, next func(huma.Context)) {
 	r, w := humago.Unwrap(ctx)
 	if limit := ctx.Operation().MaxBodyBytes; limit > 0 && r.ContentLength > limit {
 		refusal := fail(http.StatusRequestEntityTooLarge, fmt.Sprintf("The body is larger than %d MiB. Send less at a time.", limit>>20))
-		writeJSON(w, refusal.status, refusal)
+		access.WriteJSON(w, refusal.status, refusal)
 		return
 	}
 	next(ctx)

@@ -170,7 +170,7 @@ func (s *server) chat(choose chooser) func(context.Context, *call[chatRequest]) 
 			if outcome.State == journal.Waiting {
 				return nil, fail(http.StatusServiceUnavailable, shuttingDown)
 			}
-			return ok(s.account(p, outcome)), nil
+			return ok(account(ctx, p, outcome)), nil
 		case <-ctx.Done():
 			return nil, fail(http.StatusGatewayTimeout, "No answer came in time. The message is stored, and the answer will be among the session's messages.")
 		}
@@ -178,11 +178,11 @@ func (s *server) chat(choose chooser) func(context.Context, *call[chatRequest]) 
 }
 
 // account tells a whole turn at once.
-func (s *server) account(p pending, outcome gateway.Outcome) chatResponse {
+func account(ctx context.Context, p pending, outcome gateway.Outcome) chatResponse {
 	last := responseTo(outcome)
 	r := chatResponse{
 		SessionID: p.session, ResponseID: last.ID, Message: last.Content,
-		RelevantMemories: orNull(outcome.Recalled), TokenUsage: map[string]int{}, Timestamp: s.stamp(time.Now()),
+		RelevantMemories: orNull(outcome.Recalled), TokenUsage: map[string]int{}, Timestamp: stamp(ctx, time.Now()),
 	}
 	maps.Copy(r.TokenUsage, last.TokenUsage)
 	last.TokenUsage = nil // only a stream has nowhere else for it
@@ -192,7 +192,7 @@ func (s *server) account(p pending, outcome gateway.Outcome) chatResponse {
 			name = "reasoning"
 		}
 		if step.stage != runtime.Content {
-			r.Events = append(r.Events, event{name, string(step.text), s.stamp(step.time)})
+			r.Events = append(r.Events, event{name, string(step.text), stamp(ctx, step.time)})
 		}
 	}
 	r.Events = append(r.Events, event{"response", last, r.Timestamp})

@@ -225,3 +225,14 @@ func TestFeedbackIsStoredWithItsReply(t *testing.T) {
 		t.Errorf("stored %+v, %v", got, err)
 	}
 }
+
+func TestTimestampsAreInTheAgentsOwnZone(t *testing.T) {
+	r := start(t, nil, object{"accounts": object{"tokyo": object{"timezone": "Asia/Tokyo"}}})
+	for agent, hours := range map[string]time.Duration{"default": 0, "tokyo": 9} {
+		before := time.Now().Truncate(time.Second)
+		stamp, err := time.Parse("2006-01-02T15:04:05", r.call(200, chat, object{"message": "Hello"}, "X-VikingBot-Agent", agent).at("timestamp").String())
+		if at := stamp.Add(-hours * time.Hour); err != nil || at.Before(before) || at.After(time.Now()) {
+			t.Errorf("%s has the time %v, %v", agent, stamp, err)
+		}
+	}
+}

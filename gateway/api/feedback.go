@@ -64,5 +64,5 @@ func (s *server) giveFeedback(ctx context.Context, in *call[feedbackRequest]) (*
 		return nil, s.missing(err, "Response")
 	}
 	now := time.Now()
-	return ok(feedbackResponse{true, r.ResponseID, r.SessionID, r.Type, now.Sub(reply.Time).Round(time.Millisecond).Seconds(), s.stamp(now)}), nil
+	return ok(feedbackResponse{true, r.ResponseID, r.SessionID, r.Type, now.Sub(reply.Time).Round(time.Millisecond).Seconds(), stamp(ctx, now)}), nil
 }

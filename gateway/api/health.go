@@ -30,8 +30,8 @@ type description struct {
 }
 
 func (s *server) describe(ctx context.Context, _ *struct{}) (*answer[description], error) {
-	d := description{Status: "ok", Version: s.Version, Gateway: "vikingbot", Mode: "standalone", TokenRequired: s.Guard.Token != "", Channels: access.From(ctx).Gateway.Channels()}
 	caller := access.From(ctx)
+	d := description{Status: "ok", Version: s.Version, Gateway: "vikingbot", Mode: "standalone", TokenRequired: s.Guard.Token != "", Channels: caller.Gateway.Channels()}
 	d.AuthMode, d.Account, d.User, d.Role = "api_key", caller.Config.Account, caller.Person().ID, caller.Role.String()
 	if caller.Operator() {
 		d.AuthMode = "operator"
@@ -52,7 +52,7 @@ type health struct {
 }
 
 func (s *server) health(ctx context.Context, _ *struct{}) (*answer[health], error) {
-	h := health{Status: "healthy", Version: s.Version, Timestamp: s.stamp(time.Now()), Channels: access.From(ctx).Gateway.Channels()}
+	h := health{Status: "healthy", Version: s.Version, Timestamp: stamp(ctx, time.Now()), Channels: access.From(ctx).Gateway.Channels()}
 	if !gateway.Healthy(h.Channels) {
 		h.Status = "unhealthy"
 	}

@@ -69,7 +69,7 @@ func (s *server) createSession(ctx context.Context, _ *struct{ Body *sessionRequ
 	if err := access.From(ctx).Gateway.CreateRoom(ctx, alias); err != nil {
 		return nil, s.unavailable(err)
 	}
-	return ok(newSession{alias.ID, s.stamp(time.Now())}), nil
+	return ok(newSession{alias.ID, stamp(ctx, time.Now())}), nil
 }
 
 type sessionSummary struct {
@@ -79,8 +79,8 @@ type sessionSummary struct {
 	MessageCount identity.Seq `json:"message_count" doc:"Replies included."`
 }
 
-func (s *server) summarize(l journal.Listing) sessionSummary {
-	return sessionSummary{l.Alias.ID, s.stamp(l.Created), s.stamp(l.Active), l.Head}
+func summarize(ctx context.Context, l journal.Listing) sessionSummary {
+	return sessionSummary{l.Alias.ID, stamp(ctx, l.Created), stamp(ctx, l.Active), l.Head}
 }
 
 type sessionList struct {
@@ -101,7 +101,7 @@ func (s *server) listSessions(ctx context.Context, in *struct {
 	}
 	sessions := make([]sessionSummary, len(rooms))
 	for i, room := range rooms {
-		sessions[i] = s.summarize(room)
+		sessions[i] = summarize(ctx, room)
 	}
 	return ok(sessionList{sessions, len(sessions)}), nil
 }
@@ -133,12 +133,12 @@ func (s *server) readSession(ctx context.Context, path *sessionPath) (*answer[se
 	messages := []sessionMessage{}
 	for _, m := range stored {
 		if m.Kind.Ours() {
-			messages = append(messages, sessionMessage{"assistant", m.Body(), s.stamp(m.Time)})
+			messages = append(messages, sessionMessage{"assistant", m.Body(), stamp(ctx, m.Time)})
 		} else if m.Kind != identity.Deleted {
-			messages = append(messages, sessionMessage{"user", m.Body(), s.stamp(m.Time)})
+			messages = append(messages, sessionMessage{"user", m.Body(), stamp(ctx, m.Time)})
 		}
 	}
-	return ok(sessionHistory{s.summarize(listing), messages}), nil
+	return ok(sessionHistory{summarize(ctx, listing), messages}), nil
 }
 
 type erasure struct {

@@ -120,10 +120,10 @@ func (s *server) stream(p pending) *huma.StreamResponse {
 				return
 			}
 			for _, step := range p.progress.take() {
-				text = appendFrame(text, frame{eventNames[step.stage], string(step.text), s.stamp(step.time)})
+				text = appendFrame(text, frame{eventNames[step.stage], string(step.text), stamp(r.Context(), step.time)})
 			}
 			if last != nil {
-				text = appendFrame(text, frame{"response", last, s.stamp(time.Now())})
+				text = appendFrame(text, frame{"response", last, stamp(r.Context(), time.Now())})
 			}
 			if len(text) > 0 {
 				quiet.Reset(s.patience.keepAlive)

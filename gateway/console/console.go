@@ -47,8 +47,7 @@ type server struct{ Options }
 func New(o Options) http.Handler {
 	routes := sync.OnceValue((&server{o}).routes)
 	return look.Secure(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength != 0 {
-			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(formPatience)) // a recorder has none
+		if access.AwaitBody(w, r, formPatience); r.ContentLength != 0 {
 			r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 		}
 		routes().ServeHTTP(w, r)

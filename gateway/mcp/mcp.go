@@ -8,7 +8,6 @@ package mcp
 import (
 	"context"
 	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"io"
 	"log/slog"
 	"net/http"
@@ -75,22 +74,16 @@ func New(version string, log *slog.Logger) http.Handler {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { protocol().ServeHTTP(w, r) })
 	}
 	mux.HandleFunc("POST "+Path+"/{operation}", func(w http.ResponseWriter, r *http.Request) {
-		var o outcome
-		w.Header().Set("Content-Type", "application/json")
 		if arguments, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes)); err != nil {
-			o.Detail = "the request is cut short, or larger than 4 MiB"
-		} else if o.Text, err = perform(r.Context(), r.PathValue("operation"), arguments); err != nil {
-			o.Detail = err.Error()
+			access.WriteJSON(w, http.StatusUnprocessableEntity, outcome{Detail: "the request is cut short, or larger than 4 MiB"})
+		} else if text, err := perform(r.Context(), r.PathValue("operation"), arguments); err != nil {
+			access.WriteJSON(w, http.StatusUnprocessableEntity, outcome{Detail: err.Error()})
+		} else {
+			access.WriteJSON(w, http.StatusOK, outcome{Text: text})
 		}
-		if o.Detail != "" {
-			w.WriteHeader(http.StatusUnprocessableEntity)
-		}
-		_ = json.MarshalWrite(w, o, jsontext.AllowInvalidUTF8(true)) // fails only if the caller has gone
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength != 0 {
-			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience)) // a writer without deadlines has no slow callers
-		}
+		access.AwaitBody(w, r, patience)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		mux.ServeHTTP(w, r)
 	})

@@ -86,9 +86,7 @@ type envelope struct {
 func (o Options) serve(w http.ResponseWriter, r *http.Request, patience time.Duration, answer func(*request) (any, error)) {
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
-	if r.ContentLength != 0 {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience)) // a writer without deadlines has no slow callers
-	}
+	access.AwaitBody(w, r, patience)
 	q := &request{Options: o, Request: r.WithContext(ctx), Caller: access.From(ctx)}
 	status, body := http.StatusOK, envelope{Status: "ok"}
 	var err error
@@ -99,10 +97,7 @@ func (o Options) serve(w http.ResponseWriter, r *http.Request, patience time.Dur
 		body = envelope{Status: "error", Error: o.explain(err)}
 		status = body.Error.status
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	_ = json.MarshalWrite(w, body) // fails only if the caller has gone
+	access.WriteJSON(w, status, body)
 }
 
 // A failure is why a request was not carried out.

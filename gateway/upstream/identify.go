@@ -26,8 +26,8 @@ func forwarded(w http.ResponseWriter, r *http.Request, as configs.OpenViking) co
 	if r.Method != http.MethodPost || !strings.HasPrefix(r.URL.Path, "/bot/v1/chat") && r.URL.Path != "/bot/v1/feedback" {
 		return as
 	}
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Minute)) // reaching the body's end lifts it
-	text, _ := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes))                    // the API meets the same failure
+	access.AwaitBody(w, r, time.Minute)
+	text, _ := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes)) // the API meets the same failure
 	r.Body = struct {
 		io.Reader
 		io.Closer

@@ -53,7 +53,7 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		f.describe(w, r, *caller.Config.OpenViking)
 	default:
 		if caller, refusal = f.identify(w, r, caller); refusal != nil {
-			writeJSON(w, refusal.Status, refusal) // not as the gateway's own, which would have `ov` try its token
+			access.WriteJSON(w, refusal.Status, refusal) // not as the gateway's own, which would have `ov` try its token
 			return
 		}
 		f.next.ServeHTTP(w, r.WithContext(access.With(r.Context(), caller)))
