@@ -100,7 +100,7 @@ func (s *Syncer) CatchUp(ctx context.Context, quietSince time.Time) error {
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
-			case <-time.After(lookAgain / 4):
+			case <-time.After(lookAgain):
 			}
 		}
 	}
