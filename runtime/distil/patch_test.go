@@ -128,6 +128,11 @@ func TestWordsCopiedFromAMemoryGoWithTheirMessage(t *testing.T) {
 	for name, takeBack := range map[string]func(*rig, identity.MessageID){
 		"deleted": func(r *rig, id identity.MessageID) { r.edit(id, "") },
 		"edited":  func(r *rig, id identity.MessageID) { r.edit(id, "Never mind.") },
+		"erased": func(r *rig, id identity.MessageID) {
+			m, err := r.Journal.Message(id)
+			r.must(err)
+			r.must(r.Journal.EraseOwn(r.Context(), journal.Petition{Peers: []identity.PeerID{m.Speaker.ID}, Time: time.Now()}))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(r *rig) {
@@ -141,8 +146,11 @@ func TestWordsCopiedFromAMemoryGoWithTheirMessage(t *testing.T) {
 				r.distil(propose(add("entity", "Northwind is insolvent. 北风破产了", 1)))
 				later("Northwind called.", add("event", "Insolvent Northwind called.", 12), add("event", "Northwind called, 已破产", 12), add("event", "Northwind called.", 12))
 				later("Northwind is gone.", patch("delete", 2, "", 23), add("event", "Gone: insolvent.", 23))
-				takeBack(r, gone)
-				r.holds("Chris: Northwind called. [12]")
+				if takeBack(r, gone); name == "erased" {
+					r.holds() // all that was learnt since is distilled again
+				} else {
+					r.holds("Chris: Northwind called. [12]")
+				}
 			})
 		})
 	}

@@ -108,7 +108,7 @@ func (r *rig) distil(answers ...string) {
 // run has the distiller work in the background until the test ends.
 func (r *rig) run() (wake chan struct{}) {
 	wake, ended := make(chan struct{}), make(chan struct{})
-	go func() { r.Distiller.Run(r.Context(), wake); close(ended) }()
+	go func() { r.Run(r.Context(), wake); close(ended) }()
 	r.Cleanup(func() { <-ended })
 	return wake
 }
