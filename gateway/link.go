@@ -34,7 +34,8 @@ type link struct {
 	minds   *lru.Cache[identity.RoomID, mind]
 	asks    *lru.Cache[asker, ask]
 	// absent holds when the platform last said that someone cannot read a group.
-	absent *lru.Cache[asker, time.Time]
+	absent  *lru.Cache[asker, time.Time]
+	typists chan struct{}
 
 	mu     sync.Mutex
 	names  []string
@@ -61,6 +62,7 @@ func (g *Gateway) newLink(login Login) *link {
 	l.pacer, l.door = pacer{g.limits, l.lease(), l.traits, login.Settings.Pacing}, newDoor(login.Settings.AllowFrom)
 	l.minds, _ = lru.New[identity.RoomID, mind](roomsInMind) // fails only without a size
 	l.asks, _ = lru.New[asker, ask](roomsInMind)
+	l.typists = make(chan struct{}, maxTypists)
 	l.absent, _ = lru.New[asker, time.Time](16 * roomsInMind)
 	if l.id == LocalChannel {
 		close(l.up)

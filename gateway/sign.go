@@ -19,6 +19,9 @@ const (
 	signAfter = 250 * time.Millisecond
 	// signPatience bounds each call, since the reply waits for the one in flight.
 	signPatience = 5 * time.Second
+	// maxTypists bounds a channel's calls in flight that start the typing, so that
+	// a burst of questions does not open a connection for each.
+	maxTypists = 32
 )
 
 // A sign shows that a reply is coming: by typing, and then by a draft. All of
@@ -98,8 +101,14 @@ func (s *sign) show() {
 	defer ticker.Stop()
 	for first := true; ; first = false {
 		if s.typist != nil && (first || traits.TypingLasts > 0 && time.Since(typed) > traits.TypingLasts-2*signAfter) {
+			select {
+			case s.task.typists <- struct{}{}:
+			case <-s.settled:
+				return
+			}
 			typed, s.typing = time.Now(), true
 			s.call(func(ctx context.Context) error { return s.typist.Typing(ctx, s.to, true) })
+			<-s.task.typists
 		}
 		s.mu.Lock()
 		text := s.text.String()

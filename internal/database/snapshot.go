@@ -90,7 +90,7 @@ func snapshotFile(ctx context.Context, from, to string) error {
 	})
 	if err == nil {
 		err = withFile(to, func(pool *sql.DB) error {
-			copied := &sqlite{statements: &statements{on: pool}, path: "the copy"}
+			copied := &sqlite{Querier: &statements{on: pool}, path: "the copy"}
 			_, err := formatOf(askNumber(copied), sqliteDialect)
 			return errors.Join(err, copied.check())
 		})

@@ -26,7 +26,7 @@ const readerCache, writerCache = "cache_size(-256)", "cache_size(-2000)" // KiB
 
 // sqlite is the engine of one file.
 type sqlite struct {
-	*statements
+	Querier
 	path string
 	pool *sql.DB
 
@@ -86,7 +86,7 @@ func openSQLite(ctx context.Context, path string, format int64) (*sqlite, error)
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	return &sqlite{inUse: make(chan struct{}, 1), statements: &statements{on: pool}, path: path, pool: pool, conn: conn, writes: &statements{on: conn}}, nil
+	return &sqlite{inUse: make(chan struct{}, 1), Querier: admitted{&statements{on: pool}, newTurnstile(sqliteReaders)}, path: path, pool: pool, conn: conn, writes: &statements{on: conn}}, nil
 }
 
 // sqliteSource is how the driver is told of an absolute path.

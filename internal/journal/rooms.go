@@ -30,6 +30,11 @@ func (r Reader) RoomByID(id identity.RoomID) (identity.Room, error) {
 	return database.One(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.id = $1 AND r.account = $2", id, r.account)
 }
 
+// Revision is a room's.
+func (r Reader) Revision(id identity.RoomID) (int64, error) {
+	return database.One(r.q, database.Value[int64], "SELECT revision FROM rooms WHERE id = $1", id)
+}
+
 // RoomsByID returns those of ids that exist, in no stated order.
 func (r Reader) RoomsByID(ids []identity.RoomID) ([]identity.Room, error) {
 	return database.AllIn(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.id", ids)

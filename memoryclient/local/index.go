@@ -101,7 +101,7 @@ func (s *Store) complete(ctx context.Context, room identity.RoomID, revision int
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if seg == nil {
+	if seg == nil && last-after >= worthStoring {
 		data, err := s.journal.Segment(room.At(after + 1))
 		if journal.IgnoreMissing(err) != nil {
 			return nil, err

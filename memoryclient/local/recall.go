@@ -18,7 +18,9 @@ type bench struct {
 
 // Recall implements memoryclient.Memory.
 func (s *Store) Recall(ctx context.Context, turn identity.Turn, q memoryclient.Query) (none memoryclient.Recollection, err error) {
-	if q.Transcript == nil {
+	if skipsAll(turn, q) {
+		return none, nil
+	} else if q.Transcript == nil {
 		q.Transcript = memoryclient.NewTranscript(turn, q.Asked.Location())
 	}
 	var scopes []*scope
@@ -52,4 +54,21 @@ func (s *Store) Recall(ctx context.Context, turn identity.Turn, q memoryclient.Q
 		}
 	}
 	return fit(messages, wanted, q), nil
+}
+
+// skipsAll reports whether a query leaves out all that its turn may read, as in a
+// chat that has just begun. That needs no index.
+func skipsAll(turn identity.Turn, q memoryclient.Query) bool {
+	own := turn.Room()
+	for grant := range turn.Grants() {
+		if grant.Room.ID != own.ID && grant.Room.Head > 0 {
+			return false
+		}
+	}
+	for seq := range own.Head {
+		if q.Skip == nil || !q.Skip(own.ID.At(seq+1)) {
+			return false
+		}
+	}
+	return true
 }

@@ -102,7 +102,7 @@ func (w *Window) read(ctx context.Context, room identity.Room, thread identity.T
 		s = Snapshot{room.Head, room.Revision, bounded(slices.Concat(s.Messages, added))}
 		w.cache.Put(ctx, c, s)
 		// An edit or an erasure may have had the cache emptied just before that.
-		if now, err := w.journal.RoomByID(room.ID); err != nil || now.Revision != room.Revision {
+		if revision, err := w.journal.Revision(room.ID); err != nil || revision != room.Revision {
 			w.cache.Drop(ctx, c)
 		}
 	}
