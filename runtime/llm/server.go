@@ -36,8 +36,6 @@ var web = &http.Client{
 		MaxIdleConnsPerHost: 1024,
 		IdleConnTimeout:     90 * time.Second,
 		DisableCompression:  true,
-		// A usual request leaves in one write.
-		WriteBufferSize: 16 << 10,
 	},
 }
 
