@@ -8,14 +8,13 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"syscall"
-	"time"
 
 	"vikingbot/cmd/vikingbot/app"
 	"vikingbot/configs"
+	"vikingbot/internal/heap"
 )
 
 type gatewayCommand struct {
@@ -24,6 +23,7 @@ type gatewayCommand struct {
 }
 
 func (c *gatewayCommand) Run(ctx context.Context, g *globals) error {
+	heap.Tune()
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	var offering sync.WaitGroup
@@ -35,8 +35,6 @@ func (c *gatewayCommand) Run(ctx context.Context, g *globals) error {
 			if announce(a, endpoint, reloaded); !reloaded {
 				offering.Go(func() { offerConsole(ctx, a, endpoint) }) // the channels need not wait for its write
 			}
-			// An idle gateway would keep the garbage of its start, having no cause to collect it.
-			time.AfterFunc(time.Second, debug.FreeOSMemory)
 		},
 	}
 	return service.Run(ctx)
