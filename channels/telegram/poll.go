@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	jsonv2 "encoding/json/v2"
 	"fmt"
 	"io"
 	"net/http"
@@ -175,7 +176,7 @@ func (p *poller) decode(body []byte) (updates []models.Update, ok bool) {
 		Updates []models.Update `json:"result"`
 	}
 	batch.Updates = make([]models.Update, 0, bytes.Count(body, []byte(`"update_id"`)))
-	if json.Unmarshal(body, &batch) == nil {
+	if jsonv2.Unmarshal(body, &batch) == nil { // it reads body once, and what it refuses is salvaged
 		return batch.Updates, batch.OK
 	}
 	if !json.Valid(body) || !gjson.GetBytes(body, "ok").Bool() {
