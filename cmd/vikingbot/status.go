@@ -44,7 +44,7 @@ type status struct {
 	Rooms    []roomStatus `json:"rooms"`
 	Failures []failedTurn `json:"failures"`
 
-	allRooms, allMessages int
+	census journal.Census
 }
 
 type roomStatus struct {
@@ -111,7 +111,7 @@ func (s *status) readWork(a *app.App) error {
 }
 
 func (s *status) readRooms(a *app.App, most int) (err error) {
-	if s.allRooms, s.allMessages, err = a.Journal.CountRooms(); err != nil {
+	if s.census, err = a.Journal.Census(); err != nil {
 		return err
 	}
 	rooms, err := a.Journal.LatestRooms(journal.Page{Limit: most})
@@ -155,7 +155,7 @@ func (s *status) print() {
 		rooms = append(rooms, []any{r.Room, r.Name, r.Readers, r.Messages, ago(r.Active)})
 	}
 	printTable("ROOM\tNAME\tREADERS\tMESSAGES\tACTIVE", rooms)
-	fmt.Printf("\n%s in %s\n", count(s.allMessages, "message"), count(s.allRooms, "room"))
+	fmt.Printf("\n%s in %s\n", count(int(s.census.Messages), "message"), count(int(s.census.Rooms), "room"))
 	for _, t := range s.Failures {
 		failures = append(failures, []any{t.Turn, ago(t.Asked), t.Room, t.Cause})
 	}

@@ -45,13 +45,6 @@ func (r Reader) LatestRooms(p Page) ([]Place, error) {
 	return database.All(r.q, scanPlace, latestRooms+"TRUE"+onePage, r.account, r.agent, p.Limit, p.Offset)
 }
 
-// CountRooms counts those rooms, and the messages that they have had.
-func (r Reader) CountRooms() (rooms, messages int, err error) {
-	_, err = database.One(r.q, func(row database.Row) (struct{}, error) { return struct{}{}, row.Scan(&rooms, &messages) },
-		"SELECT COUNT(*), CAST(COALESCE(SUM(head), 0) AS BIGINT) FROM rooms WHERE account = $1 AND agent = $2 AND alias <> ''", r.account, r.agent)
-	return rooms, messages, err
-}
-
 // Groups lists the rooms that are not private and have a text in their name or ID, latest first.
 func (r Reader) Groups(text string, p Page) ([]Place, error) {
 	return database.All(r.q, scanPlace, latestRooms+"NOT "+private+` AND LOWER(r.name || ' ' || r.realm || ':' || r.alias) LIKE LOWER($5) ESCAPE '\'`+onePage,

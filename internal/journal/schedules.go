@@ -71,18 +71,9 @@ func scanSchedule(row database.Row) (s Schedule, err error) {
 	var created, next, last int64
 	err = row.Scan(&s.ID, &s.Name, &errand, &timing, &s.Checklist, &created, &next, &s.Requested, &s.Pause, &s.Turn, &last,
 		&s.Failure, &s.Failures, &s.Silences)
-	s.Created, s.Next, s.Last = timeOrZero(created), timeOrZero(next), timeOrZero(last)
+	s.Created, s.Next, s.Last = fromMillis(created), fromMillis(next), fromMillis(last)
 	return s, errors.Join(err, decode(errand, &s.Errand), decode(timing, &s.Timing))
 }
-
-func timeOrZero(millis int64) time.Time {
-	if millis == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(millis)
-}
-
-func millisOrZero(t time.Time) int64 { return max(t.UnixMilli(), 0) }
 
 // Schedule finds a schedule.
 func (r Reader) Schedule(id ScheduleID) (Schedule, error) {
@@ -137,14 +128,14 @@ func (tx *Tx) AddSchedule(s Schedule) (ScheduleID, error) {
 	return database.One(tx.q, database.Value[ScheduleID], `INSERT INTO schedules (account, room, owner, name, errand, timing, checklist,
 		created, next, requested, pause, turn, last, failure, failures, silences)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, FALSE, '', 0, 0, '', 0, 0) RETURNING id`,
-		tx.account, s.Errand.Room, s.Errand.Owner, s.Name, encode(s.Errand), encode(s.Timing), s.Checklist, millisOrZero(s.Created), millisOrZero(s.Next))
+		tx.account, s.Errand.Room, s.Errand.Owner, s.Name, encode(s.Errand), encode(s.Timing), s.Checklist, toMillis(s.Created), toMillis(s.Next))
 }
 
 // SaveSchedule stores the fields from Checklist on.
 func (tx *Tx) SaveSchedule(s Schedule) error {
 	return tx.exec(`UPDATE schedules SET checklist = $2, created = $3, next = $4, requested = $5, pause = $6, turn = $7, last = $8,
 		failure = $9, failures = $10, silences = $11 WHERE id = $1`,
-		s.ID, s.Checklist, millisOrZero(s.Created), millisOrZero(s.Next), s.Requested, s.Pause, s.Turn, millisOrZero(s.Last),
+		s.ID, s.Checklist, toMillis(s.Created), toMillis(s.Next), s.Requested, s.Pause, s.Turn, toMillis(s.Last),
 		s.Failure, s.Failures, s.Silences)
 }
 
