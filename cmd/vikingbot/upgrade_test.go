@@ -64,7 +64,7 @@ func fillFormat(t *testing.T) string {
 	defer stop()
 	standin.Await(t, "the turn to be queued", func() bool { return strings.Contains(s.run("status"), "1 unfinished turn") })
 	path := filepath.Join(s.home, "format.zip")
-	s.holds(s.run("backup", path), "2 files")
+	s.holds(s.run("backup", path), "3 files") // the persona, the note, and the record of which turn wrote that
 	s.holds(s.fail("restore", "--force", path), "stop it first")
 	return path
 }
@@ -119,7 +119,7 @@ func TestEveryReleasedFormatUpgrades(t *testing.T) {
 	databasetest.Each(t, func(t *testing.T) {
 		model := formatModel(t)
 		first, second := newShell(t, apptest.WriteSettings(t, nil, nil)), newShell(t, apptest.WriteSettings(t, model, nil))
-		first.holds(first.run("restore", current), "Restored the database, 2 files")
+		first.holds(first.run("restore", current), "Restored the database, 3 files")
 		second.pipe(first.run("backup", "-"), "restore", "-")
 		second.useFormat(model)
 	})
