@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"vikingbot/identity"
+	"vikingbot/memoryclient/memorytest"
 )
 
 func TestAChangeIndexesLittleAndMissesNothing(t *testing.T) {
@@ -45,6 +46,22 @@ func TestAChangeIndexesLittleAndMissesNothing(t *testing.T) {
 		}
 		if r = next; !reflect.DeepEqual(shelved, held) || files != len(held) || indexed > 2 || len(r.shelves) > 30 {
 			t.Fatalf("of %d documents, %d are on %d shelves, of which %d are new, and %d in the tree", len(held), len(shelved), len(r.shelves), indexed, files)
+		}
+	}
+}
+
+func TestShelvesPastTheCachesSizeAreReadAgain(t *testing.T) {
+	const limit = 100 << 10
+	s := memorytest.NewStacks(t, openLibrary)
+	cached := s.Library.(*Library).shelves.cached
+	cached.limit = limit
+	for i := range 20 {
+		s.Learn(fmt.Sprint("room", i), "Maya", identity.Memory{Abstract: fmt.Sprintf("The offsite is at site%d.", i), Text: strings.Repeat("more ", 4000)})
+	}
+	for i := range 40 {
+		memorytest.Has(t, s.Remind(s.As("Maya", identity.Member, fmt.Sprint("room", i%20)), "offsite", 4000), fmt.Sprintf("site%d.", i%20))
+		if rooms := cached.slots.Len(); rooms*20_000 > limit {
+			t.Fatalf("%d rooms are held, as %d bytes", rooms, cached.bytes)
 		}
 	}
 }

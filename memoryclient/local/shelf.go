@@ -12,6 +12,9 @@ import (
 // passageChars is about the length of the pieces in which a resource is searched.
 const passageChars = 700
 
+// About what a memory takes beside its text, and a term beside its holders.
+const memoryBytes, termBytes = 700, 64
+
 // A shelf is some of one room's memories or of its documents, indexed. It is immutable.
 type shelf struct {
 	memories []identity.Memory
@@ -23,6 +26,8 @@ type shelf struct {
 	audienceOf []int // by memory
 	// personal lists each peer's profile and preferences.
 	personal map[identity.PeerID][]int
+	// bytes is about how much memory it takes, with its part of a rack's branches.
+	bytes int
 }
 
 // An audience is memories that the same turns may read.
@@ -86,6 +91,7 @@ func newShelf(memories []identity.Memory) *shelf {
 		s.audiences[s.audienceOf[memory]].passages++
 	}
 	for i, m := range memories {
+		s.bytes += memoryBytes + len(m.Abstract) + len(m.Text)
 		at := slices.IndexFunc(s.audiences, func(a audience) bool { return a.example.SameReaders(m) })
 		if at < 0 {
 			at, s.audiences = len(s.audiences), append(s.audiences, audience{example: &memories[i]})
@@ -104,6 +110,9 @@ func newShelf(memories []identity.Memory) *shelf {
 			}
 			add(i, piece, m.Name+" "+heading)
 		}
+	}
+	for _, holders := range s.holders {
+		s.bytes += termBytes + 4*cap(holders)
 	}
 	return s
 }

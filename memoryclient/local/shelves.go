@@ -5,21 +5,22 @@ import (
 	"slices"
 	"sync"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"vikingbot/identity"
 	"vikingbot/internal/journal"
 	"vikingbot/memoryclient"
 )
 
-const shelvesInCache = 2048
+const shelfCacheBytes = 256 << 20
 
 // A bookcase is a room's two racks. Its documents change far less often than
 // its memories, and take far longer to index.
-type bookcase struct{ memories, documents rack }
+type bookcase struct {
+	revision            int64
+	memories, documents rack
+}
 
 // restock returns a bookcase of held, with all of c that is unchanged.
-func (c bookcase) restock(held []identity.Memory) bookcase {
+func (c bookcase) restock(held []identity.Memory, revision int64) bookcase {
 	var memories, documents []identity.Memory
 	for _, m := range held {
 		if m.Type == identity.Resource {
@@ -28,13 +29,16 @@ func (c bookcase) restock(held []identity.Memory) bookcase {
 			memories = append(memories, m)
 		}
 	}
-	return bookcase{c.memories.restock(memories), c.documents.restock(documents)}
+	return bookcase{revision, c.memories.restock(memories), c.documents.restock(documents)}
 }
 
-// A stock is a room's bookcase as of a revision, loaded when it is first needed.
-type stock struct {
-	revision int64
-	load     func() (bookcase, error)
+// bytes is about how much memory it takes.
+func (c bookcase) bytes() int {
+	bytes := 512
+	for _, s := range slices.Concat(c.memories.shelves, c.documents.shelves) {
+		bytes += s.bytes
+	}
+	return bytes
 }
 
 // shelves caches the shelves that were used last. One query tells it which have
@@ -46,12 +50,11 @@ type shelves struct {
 	revision int64
 	// stocked holds the rooms that have ever had a memory, with their latest revision.
 	stocked map[identity.RoomID]int64
-	cached  *lru.Cache[identity.RoomID, stock]
+	cached  *cache[identity.RoomID, bookcase]
 }
 
 func newShelves(j *journal.Journal) *shelves {
-	cached, _ := lru.New[identity.RoomID, stock](shelvesInCache) // fails only without a size
-	return &shelves{journal: j, stocked: map[identity.RoomID]int64{}, cached: cached}
+	return &shelves{journal: j, stocked: map[identity.RoomID]int64{}, cached: newCache[identity.RoomID, bookcase](shelfCacheBytes)}
 }
 
 // of returns the shelves of a turn's racks, as it may read them.
@@ -90,10 +93,9 @@ func (s *shelves) racks(turn identity.Turn) (racks []rack, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for room, stock := range s.stocks(turn, changes) {
-		c, err := stock.load()
+	for room, revision := range s.revisions(turn, changes) {
+		c, err := s.bookcase(room, revision)
 		if err != nil {
-			s.cached.Remove(room)
 			return nil, err
 		}
 		racks = append(racks, c.memories, c.documents)
@@ -101,29 +103,18 @@ func (s *shelves) racks(turn identity.Turn) (racks []rack, err error) {
 	return racks, nil
 }
 
-func (s *shelves) stocks(turn identity.Turn, changes []journal.ShelfChange) map[identity.RoomID]stock {
+// revisions takes in changes, and returns the latest of each room that a turn reads and that has had a memory.
+func (s *shelves) revisions(turn identity.Turn, changes []journal.ShelfChange) map[identity.RoomID]int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range changes {
 		s.stocked[c.Room], s.revision = max(s.stocked[c.Room], c.Revision), max(s.revision, c.Revision)
 	}
-	stocks := map[identity.RoomID]stock{}
+	revisions := map[identity.RoomID]int64{}
 	want := func(room identity.RoomID) {
-		if s.stocked[room] == 0 {
-			return
+		if revision := s.stocked[room]; revision != 0 {
+			revisions[room] = revision
 		}
-		current, _ := s.cached.Get(room)
-		if earlier := current.load; current.revision != s.stocked[room] {
-			current = stock{s.stocked[room], sync.OnceValues(func() (c bookcase, err error) {
-				if earlier != nil {
-					c, _ = earlier() // only a head start
-				}
-				held, err := s.journal.Shelf(room)
-				return c.restock(held), err
-			})}
-			s.cached.Add(room, current)
-		}
-		stocks[room] = current
 	}
 	want(0)
 	for grant := range turn.Grants() {
@@ -132,5 +123,21 @@ func (s *shelves) stocks(turn identity.Turn, changes []journal.ShelfChange) map[
 	for room := range turn.Lent() {
 		want(room)
 	}
-	return stocks
+	return revisions
+}
+
+// bookcase returns a room's, as of a revision or later.
+func (s *shelves) bookcase(room identity.RoomID, revision int64) (bookcase, error) {
+	slot := s.cached.slot(room)
+	slot.Lock()
+	defer slot.Unlock()
+	if slot.value.revision < revision {
+		held, err := s.journal.Shelf(room)
+		if err != nil {
+			return bookcase{}, err
+		}
+		slot.value = slot.value.restock(held, revision)
+		s.cached.weigh(room, slot, slot.value.bytes())
+	}
+	return slot.value, nil
 }
