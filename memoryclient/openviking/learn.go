@@ -163,10 +163,10 @@ func (s *shift) advance(ctx context.Context, b *journal.Batch) (outcome, error) 
 		}
 		worst, cost = max(worst, p), cost+tokens
 	}
-	if worst == learning {
+	switch worst {
+	case learning:
 		return waiting, nil
-	} else if worst == stuck {
-		// Its files cannot be put back while it may yet write them.
+	case stuck: // its files cannot be put back while it may yet write them
 		return idle, errStuck
 	}
 	changes := make([][]change, len(b.Sessions))
