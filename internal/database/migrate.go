@@ -1,10 +1,7 @@
 package database
 
 import (
-	"context"
-	"database/sql"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
 	"math"
@@ -50,45 +47,30 @@ type dialect struct {
 
 // formatOf reads a database's format, which is zero for an empty one. It refuses
 // that of a newer release.
-func formatOf(number func(query string) (int64, error), d dialect) (int64, error) {
-	if installed, err := number(d.installed); installed == 0 || err != nil {
+func formatOf(q Querier, d dialect) (int64, error) {
+	if installed, err := One(q, Value[int64], d.installed); installed == 0 || err != nil {
 		return 0, err
 	}
 	all := steps()
-	format, err := number("SELECT version FROM format")
+	format, err := One(q, Value[int64], "SELECT version FROM format")
 	if known := all[len(all)-1].format; format > known {
 		return 0, fmt.Errorf("its format is version %d, and this release knows up to %d: use a newer vikingbot", format, known)
 	}
 	return format, err
 }
 
-// askNumber has formatOf read from q.
-func askNumber(q Querier) func(string) (int64, error) {
-	return func(query string) (int64, error) { return One(q, Value[int64], query) }
-}
-
-// migrate applies the steps that a database lacks of a format, all or none, and
-// reports whether there were any. The caller keeps other processes from doing the same.
-func migrate(ctx context.Context, pool *sql.DB, d dialect, format int64) (changed bool, err error) {
-	stored, err := formatOf(func(query string) (n int64, err error) {
-		err = pool.QueryRowContext(ctx, query).Scan(&n)
-		return n, err
-	}, d)
-	script, reached := "", stored
+// upgrading returns the transaction that applies the steps which a database lacks
+// of a format, or nothing. The caller keeps other processes from doing the same.
+func upgrading(q Querier, d dialect, format int64) (script string, err error) {
+	stored, err := formatOf(q, d)
+	reached := stored
 	for _, s := range steps() {
 		if s.format > stored && s.format <= format {
 			script, reached = script+s.text+"\n", s.format
 		}
 	}
 	if err != nil || reached == stored {
-		return false, err
+		return "", err
 	}
-	tx, err := pool.BeginTx(ctx, nil)
-	if err != nil {
-		return false, err
-	}
-	if _, err := tx.ExecContext(ctx, fmt.Sprint(d.spell(script), "UPDATE format SET version = ", reached)); err != nil {
-		return false, errors.Join(err, tx.Rollback())
-	}
-	return true, tx.Commit()
+	return fmt.Sprintf("BEGIN; %s UPDATE format SET version = %d; COMMIT; ", d.spell(script), reached), nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/jackc/pgx/v5/stdlib"
 )
 
 const (
@@ -93,23 +92,26 @@ const unsampled = `DO $$ DECLARE c record; BEGIN
 	LOOP EXECUTE format('ALTER TABLE %s ALTER COLUMN %I SET STATISTICS 0', c.rel, c.attname); END LOOP; END $$`
 
 func upgrade(ctx context.Context, server *pgx.ConnConfig, format int64) error {
-	pool := stdlib.OpenDB(*server)
-	defer pool.Close()
-	pool.SetMaxOpenConns(1) // which holds the lock: two first starts must not both create the schema
+	conn, err := pgx.ConnectConfig(ctx, server)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(context.WithoutCancel(ctx)) // which frees the lock: two first starts must not both create the schema
 	var encoding string
-	if err := pool.QueryRowContext(ctx, "SELECT current_setting('server_encoding') FROM pg_advisory_lock(hashtext('vikingbot ' || current_schemas(FALSE)::text))").Scan(&encoding); err != nil {
+	if err := conn.QueryRow(ctx, "SELECT current_setting('server_encoding') FROM pg_advisory_lock(hashtext('vikingbot ' || current_schemas(FALSE)::text))").Scan(&encoding); err != nil {
 		return err
 	} else if encoding != "UTF8" {
 		return fmt.Errorf("its encoding is %s: create it with ENCODING 'UTF8'", encoding)
 	} else if format == asItIs {
 		return nil
 	}
-	changed, err := migrate(ctx, pool, postgresDialect, format)
-	if changed && err == nil {
-		_, err = pool.ExecContext(ctx, unsampled)
+	script, err := upgrading(patient{ctx, conn}, postgresDialect, format)
+	if script != "" {
+		_ = conn.PgConn().Conn().SetDeadline(time.Time{}) // a migration may take long; a closed connection fails anyway
+		_, err = conn.Exec(ctx, script+unsampled)
 	}
 	if err == nil {
-		_, err = pool.ExecContext(ctx, "DELETE FROM receipts WHERE time < $1", time.Now().Add(-receiptsKept).UnixMilli())
+		_, err = conn.Exec(ctx, "DELETE FROM receipts WHERE time < $1", time.Now().Add(-receiptsKept).UnixMilli())
 	}
 	return err
 }

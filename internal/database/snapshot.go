@@ -3,7 +3,6 @@ package database
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +24,7 @@ func Snapshot(ctx context.Context, dir, url, into string) error {
 		return err
 	}
 	err = from.engine.snapshot(ctx, func(source Querier) error {
-		format, err := formatOf(askNumber(source), postgresDialect)
+		format, err := formatOf(source, postgresDialect)
 		if format == 0 {
 			return cmp.Or(err, errors.New("it holds nothing of vikingbot's"))
 		}
@@ -50,7 +49,7 @@ func CheckEmpty(ctx context.Context, url string) error {
 		return err
 	}
 	defer db.Close()
-	if installed, err := askNumber(db)(postgresDialect.installed); installed == 0 {
+	if installed, err := One(db, Value[int64], postgresDialect.installed); installed == 0 {
 		return err
 	}
 	tables, err := tablesOf(db, db.engine)
@@ -84,15 +83,14 @@ func snapshotFile(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	err = withFile(from, func(pool *sql.DB) error {
-		_, err := pool.ExecContext(ctx, "VACUUM INTO $1", to)
+	err = withFile(from, func(c *connection) error {
+		_, err := c.run(ctx, "VACUUM INTO $1", to)
 		return err
 	})
 	if err == nil {
-		err = withFile(to, func(pool *sql.DB) error {
-			copied := &sqlite{Querier: &statements{on: pool}, path: "the copy"}
-			_, err := formatOf(askNumber(copied), sqliteDialect)
-			return errors.Join(err, copied.check())
+		err = withFile(to, func(c *connection) error {
+			_, err := formatOf(c, sqliteDialect)
+			return errors.Join(err, checkFile(c, "the copy"))
 		})
 	}
 	if err != nil {
@@ -107,17 +105,8 @@ func InUse(ctx context.Context, dir string) bool {
 	if _, err := os.Stat(path + "-wal"); err != nil { // the last to close it removes that
 		return false
 	}
-	return hasCode(withFile(path, func(pool *sql.DB) error {
-		_, err := pool.ExecContext(ctx, "PRAGMA busy_timeout = 250; PRAGMA locking_mode = EXCLUSIVE; SELECT count(*) FROM sqlite_schema")
+	return hasCode(withFile(path, func(c *connection) error {
+		_, err := c.run(ctx, "PRAGMA busy_timeout = 250; PRAGMA locking_mode = EXCLUSIVE; SELECT count(*) FROM sqlite_schema")
 		return err
 	}), busy)
-}
-
-// withFile opens a SQLite file as it is, for the length of use.
-func withFile(path string, use func(*sql.DB) error) error {
-	pool, err := sql.Open("sqlite", sqliteSource(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(pool), pool.Close())
 }

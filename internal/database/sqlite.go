@@ -2,39 +2,26 @@ package database
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/gofrs/flock"
-	driver "modernc.org/sqlite"
+	modernc "modernc.org/sqlite"
 )
 
 // FileName is the database's name in the data folder.
 const FileName = "vikingbot.db"
 
-const sqliteReaders = 4
-
-// Each commit empties the readers' caches of pages, so only the writer's is of much use.
-const readerCache, writerCache = "cache_size(-256)", "cache_size(-2000)" // KiB
-
 // sqlite is the engine of one file.
 type sqlite struct {
-	Querier
-	path string
-	pool *sql.DB
-
-	// inUse is full while conn, the one connection that writes, is in use. Unlike a
+	*readers
+	// inUse is full while writes, the one connection that does, is in use. Unlike a
 	// mutex, it lets simulated time pass for a checkpoint that waits.
 	inUse  chan struct{}
-	conn   *sql.Conn
-	writes *statements
+	writes *connection
 }
 
 // Open creates or upgrades the SQLite database in dir. It refuses one from a newer release.
@@ -69,44 +56,21 @@ func openSQLite(ctx context.Context, path string, format int64) (*sqlite, error)
 		_ = file.Close() // nothing was written
 	}
 
-	_, _ = driver.Fdatasync(true) // as durable as fsync, which stays in use where this is missing
-	pool, err := sql.Open("sqlite", sqliteSource(path, "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)", "journal_size_limit(33554432)", readerCache))
+	_, _ = modernc.Fdatasync(true) // as durable as fsync, which stays in use where this is missing
+	// Migrating does not wait for the disk. An upgrade that a power cut undoes is made
+	// again, and the first write takes it to disk.
+	writes, err := dial(path, "journal_mode(WAL)", "synchronous(NORMAL)", "secure_delete(ON)", "journal_size_limit(33554432)")
 	if err != nil {
 		return nil, err
 	}
-	if err := migrateSQLite(ctx, pool, format); err != nil {
-		return nil, errors.Join(err, pool.Close())
-	}
-	pool.SetMaxOpenConns(sqliteReaders + 1)
-	pool.SetMaxIdleConns(sqliteReaders + 1)
-	conn, err := pool.Conn(ctx)
+	script, err := upgrading(writes, sqliteDialect, format)
 	if err == nil {
-		_, err = conn.ExecContext(ctx, "PRAGMA "+writerCache)
+		_, err = writes.run(ctx, script+"PRAGMA synchronous = FULL")
 	}
 	if err != nil {
-		return nil, errors.Join(err, pool.Close())
+		return nil, errors.Join(err, writes.close())
 	}
-	return &sqlite{inUse: make(chan struct{}, 1), Querier: admitted{&statements{on: pool}, newTurnstile(sqliteReaders)}, path: path, pool: pool, conn: conn, writes: &statements{on: conn}}, nil
-}
-
-// sqliteSource is how the driver is told of an absolute path.
-func sqliteSource(path string, pragmas ...string) string {
-	query := url.Values{"_pragma": append([]string{"busy_timeout(60000)"}, pragmas...)}
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}).String()
-}
-
-// migrateSQLite does not wait for the disk. An upgrade that a power cut undoes is
-// made again, and the first write takes it to disk.
-func migrateSQLite(ctx context.Context, pool *sql.DB, format int64) error {
-	pool.SetMaxOpenConns(1) // the setting is one connection's
-	if _, err := pool.ExecContext(ctx, "PRAGMA synchronous = NORMAL"); err != nil {
-		return err
-	}
-	if _, err := migrate(ctx, pool, sqliteDialect, format); err != nil {
-		return err
-	}
-	_, err := pool.ExecContext(ctx, "PRAGMA synchronous = FULL")
-	return err
+	return &sqlite{newReaders(path), make(chan struct{}, 1), writes}, nil
 }
 
 // SQLite's primary result codes.
@@ -144,13 +108,22 @@ func (s *sqlite) transact(change func(session) error) (err error) {
 	return nil
 }
 
-func (s *sqlite) snapshot(ctx context.Context, read func(Querier) error) error {
-	tx, err := s.pool.BeginTx(ctx, nil)
+func (s *sqlite) snapshot(_ context.Context, read func(Querier) error) error {
+	return withFile(s.path, func(c *connection) error {
+		if err := c.do("BEGIN", nil); err != nil {
+			return err
+		}
+		return read(c)
+	})
+}
+
+// withFile opens a SQLite file as it is, for the length of use.
+func withFile(path string, use func(*connection) error) error {
+	c, err := dial(path)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }() // it has only read
-	return read(&statements{on: tx})
+	return errors.Join(use(c), c.close())
 }
 
 func (s *sqlite) urgent() Querier { return s }
@@ -186,66 +159,18 @@ func (s *sqlite) size() (int64, error) {
 	return info.Size(), nil
 }
 
-func (s *sqlite) check() error {
-	verdict, err := One(s, Value[string], "PRAGMA quick_check(1)")
+func (s *sqlite) check() error { return checkFile(s, s.path) }
+
+func checkFile(q Querier, name string) error {
+	verdict, err := One(q, Value[string], "PRAGMA quick_check(1)")
 	if err == nil && verdict != "ok" {
-		return fmt.Errorf("%s is damaged: %s", s.path, verdict)
+		return fmt.Errorf("%s is damaged: %s", name, verdict)
 	}
 	return err
 }
 
-func (s *sqlite) close() (err error) {
+func (s *sqlite) close() error {
 	s.inUse <- struct{}{}
 	defer func() { <-s.inUse }()
-	for _, stmt := range s.writes.prepared.Range {
-		err = errors.Join(err, stmt.(*sql.Stmt).Close())
-	}
-	return errors.Join(err, s.conn.Close(), s.pool.Close())
-}
-
-// statements prepares each query once.
-type statements struct {
-	on interface {
-		PrepareContext(context.Context, string) (*sql.Stmt, error)
-	}
-	prepared sync.Map
-}
-
-func (s *statements) prepare(query string) (*sql.Stmt, error) {
-	if stmt, ok := s.prepared.Load(query); ok {
-		return stmt.(*sql.Stmt), nil
-	}
-	stmt, err := s.on.PrepareContext(context.Background(), query)
-	if err != nil {
-		return nil, err
-	}
-	if first, raced := s.prepared.LoadOrStore(query, stmt); raced {
-		return first.(*sql.Stmt), stmt.Close()
-	}
-	return stmt, nil
-}
-
-func (s *statements) query(query string, args []any) (rows, error) {
-	stmt, err := s.prepare(query)
-	if err != nil {
-		return nil, err
-	}
-	return stmt.Query(args...) //nolint:rowserrcheck // the caller checks
-}
-
-func (s *statements) exec(query string, args []any) (int64, error) {
-	stmt, err := s.prepare(query)
-	if err != nil {
-		return 0, err
-	}
-	result, err := stmt.Exec(args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
-
-func (s *statements) do(query string, args []any) error {
-	_, err := s.exec(query, args)
-	return err
+	return errors.Join(s.readers.close(), s.writes.close())
 }
