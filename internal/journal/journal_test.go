@@ -2,10 +2,12 @@ package journal_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -160,4 +162,49 @@ func scrubLeavesNoErasedText(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestNoNumberOfSessionsPushesOutAKeysDesk(t *testing.T) {
+	databasetest.Each(t, func(t *testing.T) {
+		f := open(t)
+		for _, room := range []identity.Alias{{Realm: "desk@key=ann", ID: "desk"}, alias("later"), alias("latest")} {
+			f.write(func(tx *journal.Tx) error {
+				tx.Now = time.Unix(int64(len(room.ID)), 0)
+				_, err := tx.Describe(identity.Room{Alias: room, With: 1})
+				return err
+			})
+		}
+		if dms, err := f.DMs(1, 2); err != nil || len(dms) != 2 || dms[0].Alias.ID != "desk" || dms[1].Alias.ID != "latest" {
+			t.Errorf("got %v, %v", dms, err)
+		}
+	})
+}
+
+func TestHauntsPreferOnesOwnGroups(t *testing.T) {
+	databasetest.Each(t, func(t *testing.T) {
+		f := open(t)
+		var first identity.Peer
+		for i, name := range []string{"own", "old", "new"} {
+			f.write(func(tx *journal.Tx) error {
+				tx.Now = time.Unix(int64(i+1), 0)
+				speaker, err := tx.Meet(journal.Sighting{Alias: alias(name)})
+				_, described := tx.Describe(identity.Room{Alias: alias(name), Channel: "chat"})
+				_, appended := tx.Append(alias(name), identity.Message{Key: "1", Speaker: speaker, Time: tx.Now})
+				first = cmp.Or(first, speaker)
+				return errors.Join(err, described, appended)
+			})
+		}
+		for limit, want := range map[int]string{0: "new old own*", 1: "own*", 2: "new own*", 3: "new old own*", 4: "new old own*"} {
+			haunts, err := f.Haunts(first.ID, "chat", limit)
+			var got []string
+			for _, h := range haunts {
+				if got = append(got, h.Alias.ID); !h.Since.IsZero() {
+					got[len(got)-1] += "*"
+				}
+			}
+			if slices.Sort(got); err != nil || strings.Join(got, " ") != want {
+				t.Errorf("limit %d: got %q, %v; want %s", limit, got, err, want)
+			}
+		}
+	})
 }

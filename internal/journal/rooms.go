@@ -75,9 +75,9 @@ func (r Reader) PublicRooms(workspace string) ([]identity.Room, error) {
 	return database.All(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.account = $1 AND r.workspace = $2 AND r.public AND r.agent = $3", r.account, workspace, r.agent)
 }
 
-// DMs lists a peer's latest DMs with the agent.
+// DMs lists a peer's latest DMs with the agent, after a key's desk, which holds its notes.
 func (r Reader) DMs(peer identity.PeerID, limit int) ([]identity.Room, error) {
-	return database.All(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.with_peer = $1 AND r.agent = $3 ORDER BY r.active DESC LIMIT $2", peer, limit, r.agent)
+	return database.All(r.q, scanRoom, "SELECT "+roomColumns+" FROM rooms r WHERE r.with_peer = $1 AND r.agent = $3 ORDER BY r.realm LIKE 'desk%' DESC, r.active DESC LIMIT $2", peer, limit, r.agent)
 }
 
 // OthersDMs lists a peer's latest DMs with the account's other agents.
