@@ -40,7 +40,9 @@ func (c *measureCommand) Run(ctx context.Context) (err error) {
 			return err
 		}
 		defer os.RemoveAll(dir)
-		if out, err := exec.CommandContext(ctx, "go", "build", "-o", dir, "vikingbot/cmd/vikingbot").CombinedOutput(); err != nil {
+		build := exec.CommandContext(ctx, "go", "build", "-o", dir, "vikingbot/cmd/vikingbot")
+		build.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built
+		if out, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("build vikingbot: %w\n%s", err, out)
 		}
 		subject.Command = []string{filepath.Join(dir, "vikingbot"), "gateway", "--config", "${RIG_CONFIG}"}
