@@ -1,12 +1,9 @@
 package app
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -45,9 +42,7 @@ func (in *Installation) mountWatch(mux *http.ServeMux, guard *access.Guard) {
 
 // admitScraper returns the one account whose metrics a caller may read, or none for all.
 func (in *Installation) admitScraper(r *http.Request, guard *access.Guard) (identity.AccountID, *access.Refusal) {
-	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	token := in.configs[0].Telemetry.MetricsToken
-	if given, wanted := sha256.Sum256([]byte(bearer)), sha256.Sum256([]byte(token)); token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 {
+	if token := in.configs[0].Telemetry.MetricsToken; token != "" && access.Matches(access.Bearer(r), access.Hash(token)) {
 		return "", nil
 	}
 	caller, refusal := guard.Admit(r)
