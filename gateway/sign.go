@@ -22,6 +22,8 @@ const (
 	// maxTypists bounds a channel's calls in flight that start the typing, so that
 	// a burst of questions does not open a connection for each.
 	maxTypists = 32
+	// maxDraftBytes is more than the one message that a draft is, on any platform.
+	maxDraftBytes = 64 << 10
 )
 
 // A sign shows that a reply is coming: by typing, and then by a draft. All of
@@ -68,7 +70,9 @@ func (s *sign) reporter() func(runtime.Progress) {
 		case runtime.Iteration:
 			s.text.Reset()
 		case runtime.Content:
-			s.text.WriteString(p.Text)
+			if s.text.Len() < maxDraftBytes {
+				s.text.WriteString(p.Text)
+			}
 		}
 	}
 }
