@@ -144,7 +144,7 @@ type Drafter interface {
 // A Roster can confirm who reads what. Without it, a DM reads no group.
 type Roster interface {
 	// Readable returns those of rooms that person can read now. A room that
-	// cannot be confirmed is left out.
+	// cannot be confirmed is left out, with an error if asking again might confirm it.
 	Readable(ctx context.Context, person identity.Alias, rooms []identity.Alias) ([]Reading, error)
 }
 

@@ -298,7 +298,7 @@ func TestACostlyNoStandsUntilThePersonIsSeen(t *testing.T) {
 		knows := func(who channels.Person) bool {
 			return strings.Contains(r.ask(dm(who), who, "what is the code name?"), "Heron")
 		}
-		if knows(chris) || knows(chris) || knows(alex) || asked != 2 {
+		if slices.ContainsFunc([]channels.Person{chris, chris, alex}, knows) || asked != 2 {
 			r.Fatalf("two outsiders cost %d look-ups, or were told", asked)
 		}
 		inside = true

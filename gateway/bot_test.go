@@ -173,7 +173,7 @@ func TestF26F27TurnGoesOnFromItsStoredSteps(t *testing.T) {
 	steps, err := o.Journal.Steps(1)
 	if err == nil {
 		err = o.Journal.Write(t.Context(), func(tx *journal.Tx) error {
-			return errors.Join(tx.AddStep(1, 2, []byte(strings.Replace(string(steps[0]), "call_1", "call_9", 1))),
+			return errors.Join(tx.AddStep(1, 2, []byte(strings.Replace(string(steps[0]), "call_1", "call_9", 1)), journal.Provenance{}),
 				tx.Audit(journal.Entry{Room: 1, Turn: 1, Call: "2.0", Event: journal.Started}))
 		})
 	}

@@ -166,7 +166,7 @@ func (s survey) confirmed(ctx context.Context, l *link, peer identity.PeerID, al
 			candidates = append(candidates, identity.Candidate{Room: h.Room, Confirmed: true})
 		case readable && !h.Since.IsZero():
 			candidates = append(candidates, identity.Candidate{Room: h.Room, Confirmed: true, Since: h.Since})
-		case l.traits.Lookups > 0 && cmp.Or(err, ctx.Err()) == nil:
+		case !readable && l.traits.Lookups > 0 && cmp.Or(err, ctx.Err()) == nil:
 			l.absent.Add(asker{h.ID, peer}, time.Now())
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"vikingbot/identity"
+	"vikingbot/internal/journal"
 	"vikingbot/memoryclient"
 )
 
@@ -13,12 +14,7 @@ import (
 var ErrAudienceChanged = errors.New("the room's audience changed while the reply was on its way")
 
 // Provenance is what went into a reply.
-type Provenance struct {
-	Given    []identity.MessageID `json:"given,omitempty"`
-	Memories []identity.MemoryID  `json:"memories,omitempty"`
-	// Sources are the other rooms that those came from or drew on.
-	Sources []identity.RoomID `json:"sources,omitempty"`
-}
+type Provenance journal.Provenance
 
 func (p *Provenance) add(own identity.RoomID, messages []identity.Message, memories []identity.Memory) {
 	var more Provenance

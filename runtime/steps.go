@@ -24,7 +24,7 @@ func (w *work) record(ctx context.Context, m llm.Message, audit ...journal.Entry
 	}
 	// A result that is in hand is kept, even by a turn that is being shut down.
 	err = w.Journal.Write(context.WithoutCancel(ctx), func(tx *journal.Tx) error {
-		err := tx.AddStep(w.Job.ID, len(w.steps), encoded)
+		err := tx.AddStep(w.Job.ID, len(w.steps), encoded, journal.Provenance(w.answer.Provenance))
 		for _, entry := range audit {
 			err = errors.Join(err, tx.Audit(entry))
 		}

@@ -149,6 +149,9 @@ func (w Workspace) Run(ctx context.Context, command, dir string) (Outcome, error
 	if outcome.Code != 0 && outcome.Stopped == "" && s.Confined() && (errors.Is(unread, ErrFull) || holds.usage().bytes >= s.limits.disk.bytes) {
 		outcome.Stopped = DiskLimit
 	}
+	if unread != nil {
+		holds["."] = stamp{} // so that an erasure looks here, and finds it too deep as well
+	}
 	return outcome, cmp.Or(err, about(".", w.acknowledge(holds, held)))
 }
 

@@ -138,25 +138,31 @@ func (c *Channel) Readable(ctx context.Context, person identity.Alias, rooms []i
 	lookups.SetLimit(parallelLookups)
 	for i, room := range rooms {
 		lookups.Go(func() error {
-			if person.Realm == realm && room.Realm == realm && c.isMember(ctx, room.ID, person.ID) {
+			if person.Realm != realm || room.Realm != realm {
+				return nil
+			}
+			present, err := c.isMember(ctx, room.ID, person.ID)
+			if present {
 				readings[i] = channels.Reading{Room: room, History: c.isPublic(ctx, room.ID)}
 			}
-			return nil
+			return err
 		})
 	}
 	err := lookups.Wait()
 	return slices.DeleteFunc(readings, func(r channels.Reading) bool { return r == channels.Reading{} }), err
 }
 
-func (c *Channel) isMember(ctx context.Context, chat, person string) bool {
+func (c *Channel) isMember(ctx context.Context, chat, person string) (bool, error) {
 	for m, err := range c.members(ctx, chat) {
-		if err != nil {
+		if passing(err) {
+			return false, err
+		} else if err != nil {
 			c.log.Debug("cannot list a group's members", "room", chat, "error", err)
 		} else if m.ID == person {
-			return true
+			return true, nil
 		}
 	}
-	return false
+	return false, nil
 }
 
 func (c *Channel) isPublic(ctx context.Context, id string) bool {

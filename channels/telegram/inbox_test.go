@@ -244,4 +244,8 @@ func TestRoster(t *testing.T) {
 	equal(t, len(readable(identity.Alias{Realm: "discord", ID: s.maya.ID})), 0)
 	s.Refuse("getChatMember", http.StatusBadRequest, "Bad Request: CHAT_ADMIN_REQUIRED")
 	equal(t, len(readable(s.maya)), 0)
+	s.Refuse("getChatMember", http.StatusBadGateway, "Bad Gateway")
+	if readings, err := s.bot.Readable(t.Context(), s.maya, rooms); len(readings) > 0 || err == nil {
+		t.Errorf("an outage gave %v, %v", readings, err)
+	}
 }

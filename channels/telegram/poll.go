@@ -111,7 +111,7 @@ func (p *poller) start(ctx context.Context) error {
 func (p *poller) administers(ctx context.Context, groups []chat) bool {
 	admin, deaf := make([]bool, len(groups)), make([]bool, len(groups))
 	inParallel(len(groups), func(i int) {
-		standing := p.standing(ctx, groups[i], int64(p.id))
+		standing, _ := p.standing(ctx, groups[i], int64(p.id)) // the next start asks again
 		_, present := member(standing)
 		admin[i] = standing.Administrator != nil
 		deaf[i] = present && !admin[i]

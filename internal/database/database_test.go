@@ -157,3 +157,13 @@ func TestFilesArePrivate(t *testing.T) {
 		}
 	}
 }
+
+func TestAClosedDatabaseRefusesEverything(t *testing.T) {
+	db := openIn(t, t.TempDir())
+	must(t, db.Close())
+	for i, err := range []error{db.Ping(), db.Flush(), db.Compact(t.Context()), db.Write(t.Context(), insert(1))} {
+		if !errors.Is(err, ErrClosed) {
+			t.Errorf("call %d: got %v", i, err)
+		}
+	}
+}

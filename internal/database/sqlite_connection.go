@@ -42,13 +42,15 @@ func (c *connection) close() (err error) {
 	for _, stmt := range c.prepared {
 		err = errors.Join(err, stmt.Close())
 	}
-	clear(c.prepared)
+	c.prepared = nil
 	return errors.Join(err, c.Close())
 }
 
 // ready returns a query's statement, and leaves its arguments in c.args.
 func (c *connection) ready(query string, args []any) (statement, error) {
-	c.args = c.args[:0]
+	if c.args = c.args[:0]; c.prepared == nil {
+		return nil, ErrClosed
+	}
 	for i, arg := range args {
 		value, err := driver.DefaultParameterConverter.ConvertValue(arg)
 		if err != nil {

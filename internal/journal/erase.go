@@ -114,9 +114,6 @@ func (tx *Tx) erasePeer(peer identity.PeerID, alias identity.Alias, rooms []iden
 		tx.exec("DELETE FROM styles WHERE peer = $1", peer),
 		tx.exec("DELETE FROM feedback WHERE giver = $1 AND (SELECT account FROM rooms WHERE id = message / 4294967296) = $2", alias.String(), tx.account),
 		tx.exec("UPDATE audit SET arguments = '' WHERE peer = $1", peer),
-		// A turn that failed or was stopped has no record of what it was given.
-		tx.exec(`UPDATE audit SET arguments = '' WHERE arguments <> '' AND (SELECT account FROM rooms WHERE id = audit.room) = $1
-			AND EXISTS (SELECT 1 FROM turns t WHERE t.id = audit.turn AND t.state >= 2 AND COALESCE(LENGTH(t.given), 0) = 0)`, tx.account),
 		tx.noteErasure())
 }
 

@@ -17,9 +17,11 @@ func (r Reader) Steps(id TurnID) ([]json.RawMessage, error) {
 	}, "SELECT step FROM steps WHERE turn = $1 ORDER BY position", id)
 }
 
-// AddStep stores a waiting turn's next step.
-func (tx *Tx) AddStep(id TurnID, position int, step json.RawMessage) error {
-	return tx.exec("INSERT INTO steps SELECT id, $2, $3 FROM turns WHERE id = $1 AND state = 0", id, position, string(step))
+// AddStep stores a waiting turn's next step, and all that it has drawn on by then.
+func (tx *Tx) AddStep(id TurnID, position int, step json.RawMessage, drew Provenance) error {
+	return errors.Join(
+		tx.exec("INSERT INTO steps SELECT id, $2, $3 FROM turns WHERE id = $1 AND state = 0", id, position, string(step)),
+		tx.exec("UPDATE turns SET drew = $2 WHERE id = $1", id, encode(drew)))
 }
 
 func (tx *Tx) dropSteps(id TurnID) error { return tx.exec("DELETE FROM steps WHERE turn = $1", id) }

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -39,20 +38,12 @@ func (r Reader) PurgedRooms(p Petition) ([]identity.RoomID, error) {
 // that has been erased. A memory that is gone no longer says what it drew on,
 // so any such one counts if the turn read a room that has been reached.
 func (r Reader) reaches(t taint, turn Turn) (bool, error) {
-	used := struct {
-		Given    []identity.MessageID
-		Memories []identity.MemoryID
-		Sources  []identity.RoomID
-	}{turn.Reply.Given, turn.Trace.Memories, turn.Reply.Sources}
+	used := Provenance{turn.Reply.Given, turn.Trace.Memories, turn.Reply.Sources}
 	if e := turn.Request.Errand; e != nil && turn.State == Waiting {
-		used.Given, used.Memories, used.Sources = e.Given, e.Memories, e.Sources
+		used = Provenance{e.Given, e.Memories, e.Sources}
 	}
-	if turn.State == Waiting {
-		last, err := database.One(r.q, database.Value[string], "SELECT step FROM steps WHERE turn = $1 ORDER BY position DESC LIMIT 1", turn.ID)
-		if err = errors.Join(IgnoreMissing(err), decode(last, &used)); err != nil {
-			return false, err
-		}
-	}
+	used = Provenance{slices.Concat(used.Given, turn.Drew.Given), slices.Concat(used.Memories, turn.Drew.Memories), slices.Concat(used.Sources, turn.Drew.Sources)}
+	used.Memories = slices.Compact(slices.Sorted(slices.Values(used.Memories)))
 	if slices.Contains(t.Peers, turn.Asker) && !turn.Created.After(t.Time) || slices.ContainsFunc(used.Given, func(id identity.MessageID) bool { return t.messages[id] }) {
 		return true, nil
 	}
@@ -65,23 +56,13 @@ func (r Reader) reaches(t taint, turn Turn) (bool, error) {
 	return slices.ContainsFunc(read, func(room identity.RoomID) bool { return t.rooms[room] }), IgnoreMissing(err)
 }
 
-// Erased returns a test of whether a turn drew on what an unfinished erasure has
-// emptied. One that failed or was stopped has no record of what it was given, and
-// counts if anything before its question in its room has been.
+// Erased returns a test of whether a turn drew on what an unfinished erasure has emptied.
 func (r Reader) Erased(p Petition) (func(TurnID) (bool, error), error) {
 	t, err := r.taint(p)
-	first := map[identity.RoomID]identity.MessageID{}
-	for id := range t.messages {
-		first[id.Room()] = min(cmp.Or(first[id.Room()], id), id)
-	}
 	return func(id TurnID) (bool, error) {
 		turn, err := r.Turn(id)
 		if err != nil {
 			return false, IgnoreMissing(err)
-		}
-		from, reached := first[turn.Conversation.Room]
-		if reached && (turn.Failure != "" || turn.State == Stopped) && len(turn.Reply.Given) == 0 && (turn.Question == 0 || turn.Question >= from) {
-			return true, nil
 		}
 		return r.reaches(t, turn)
 	}, err

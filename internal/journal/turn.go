@@ -57,6 +57,8 @@ type Turn struct {
 	// Failure tells the operator what went wrong, if anything did.
 	Failure string
 	Trace   Trace
+	// Drew is what had gone into it by its last step. Unlike Reply's, it outlasts a failure or a stop.
+	Drew Provenance
 	// Tokens is what it has cost, Answer its reply's message, and Ended when it
 	// reached a final state.
 	Tokens int
@@ -109,6 +111,14 @@ type Trace struct {
 	Note     string              `json:"note,omitempty"`
 	Tools    []ToolUse           `json:"tools,omitempty"`
 	Memories []identity.MemoryID `json:"memories,omitempty"`
+}
+
+// Provenance is what went into a piece of work.
+type Provenance struct {
+	Given    []identity.MessageID `json:"given,omitempty"`
+	Memories []identity.MemoryID  `json:"memories,omitempty"`
+	// Sources are the other rooms that those came from or drew on.
+	Sources []identity.RoomID `json:"sources,omitempty"`
 }
 
 // A ToolUse is one call of a tool.

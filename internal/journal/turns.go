@@ -10,17 +10,17 @@ import (
 )
 
 const selectTurns = `SELECT t.id, t.room, t.thread, t.lane, t.due, t.cue, t.asker, t.agent, t.channel, t.question, t.created, t.state, t.attempts,
-	t.answer, t.tokens, t.ended, t.trace, t.failure, t.draft, t.sent, t.given, t.request, t.reply FROM turns t `
+	t.answer, t.tokens, t.ended, t.trace, t.failure, t.draft, t.sent, t.given, t.drew, t.request, t.reply FROM turns t `
 
 func scanTurn(row database.Row) (t Turn, err error) {
 	var due, created, ended int64
-	var trace, sent, request, reply string
+	var trace, sent, drew, request, reply string
 	var given []byte
 	err = row.Scan((*int64)(&t.ID), (*int64)(&t.Conversation.Room), (*string)(&t.Conversation.Thread), &t.Lane, &due, &t.Cue, (*int64)(&t.Asker),
 		(*string)(&t.Agent), (*string)(&t.Channel), (*int64)(&t.Question), &created, &t.State, &t.Attempts,
-		(*int64)(&t.Answer), &t.Tokens, &ended, &trace, &t.Failure, &t.Draft, &sent, &given, &request, &reply)
+		(*int64)(&t.Answer), &t.Tokens, &ended, &trace, &t.Failure, &t.Draft, &sent, &given, &drew, &request, &reply)
 	t.Due, t.Created, t.Ended, t.Reply.Given = fromMillis(due), fromMillis(created), fromMillis(ended), unpackIDs(given)
-	return t, errors.Join(err, decode(trace, &t.Trace), decode(sent, &t.Sent), decode(request, &t.Request), decode(reply, &t.Reply))
+	return t, errors.Join(err, decode(trace, &t.Trace), decode(sent, &t.Sent), decode(drew, &t.Drew), decode(request, &t.Request), decode(reply, &t.Reply))
 }
 
 // NextTurn returns the first of a queue's unfinished turns: the oldest that can

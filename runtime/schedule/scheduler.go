@@ -92,6 +92,7 @@ func (s *Scheduler) look(ctx context.Context) (again time.Time, err error) {
 	changes.SetLimit(writers)
 	failures := make([]error, len(pending))
 	var changed atomic.Bool
+	byRoom := map[identity.RoomID][]int{}
 	for i, job := range pending {
 		if !s.Serves(job.Errand.Channel) {
 			continue
@@ -101,12 +102,17 @@ func (s *Scheduler) look(ctx context.Context) (again time.Time, err error) {
 		}
 		var ended bool
 		if _, ended, failures[i] = outcome(s.Journal.Reader, job); ended || due(job, now) || job.Requested && job.Turn == 0 {
-			changes.Go(func() error {
-				failures[i] = s.change(ctx, func(tx *journal.Tx) (journal.Schedule, error) { return tx.Schedule(job.ID) }, (*step).advance)
-				changed.CompareAndSwap(false, failures[i] == nil)
-				return nil
-			})
+			byRoom[job.Errand.Room] = append(byRoom[job.Errand.Room], i)
 		}
+	}
+	for _, inOrder := range byRoom { // rooms go side by side, and so share commits
+		changes.Go(func() error {
+			for _, i := range inOrder {
+				failures[i] = s.change(ctx, func(tx *journal.Tx) (journal.Schedule, error) { return tx.Schedule(pending[i].ID) }, (*step).advance)
+				changed.CompareAndSwap(false, failures[i] == nil)
+			}
+			return nil
+		})
 	}
 	_ = changes.Wait() // each failure is kept beside its schedule
 	if changed.Load() {

@@ -40,8 +40,7 @@ func TestRestartsRepeatNothingAndMakeUpOneRun(t *testing.T) {
 		r.start()
 		r.pass(5 * time.Minute)
 		r.ranAt(10, 125, 125, 130)
-		late := r.seen().runs[1:3] // in either order
-		r.contains(late[0].Task+late[1].Task, "late. It was due on Sat 2000-01-01 01:00 UTC")
+		r.contains(r.seen().runs[2].Task, "late. It was due on Sat 2000-01-01 01:00 UTC")
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 	"vikingbot/internal/journal"
 )
 
-// BenchmarkAllDueAtOnce starts the runs of schedules that are set for the same minute.
+// BenchmarkAllDueAtOnce starts the runs of schedules that are set for the same minute, in 100 rooms.
 func BenchmarkAllDueAtOnce(b *testing.B) {
 	for _, schedules := range []int{500, 5000} {
 		b.Run(fmt.Sprint(schedules), func(b *testing.B) {
@@ -18,9 +18,14 @@ func BenchmarkAllDueAtOnce(b *testing.B) {
 				b.StopTimer()
 				r := &rig{TB: b, dir: b.TempDir(), gateway: gateway{ends: journal.Waiting}}
 				r.Journal = r.open()
-				job := journal.Schedule{Errand: journal.Errand{Room: r.room("team").ID}, Timing: journal.Timing{Cron: "0 9 * * *", Zone: "Europe/Berlin"}, Next: time.Now()}
+				job := journal.Schedule{Timing: journal.Timing{Cron: "0 9 * * *", Zone: "Europe/Berlin"}, Next: time.Now()}
+				rooms := make([]identity.RoomID, 100)
+				for i := range rooms {
+					rooms[i] = r.room(fmt.Sprint("team", i)).ID
+				}
 				r.write(func(tx *journal.Tx) (err error) {
-					for range schedules {
+					for i := range schedules {
+						job.Errand.Room = rooms[i%len(rooms)]
 						_, failure := tx.AddSchedule(job)
 						err = errors.Join(err, failure)
 					}

@@ -153,6 +153,7 @@ CREATE TABLE turns (
     draft    TEXT NOT NULL DEFAULT '',
     sent     TEXT NOT NULL DEFAULT '', -- the keys of the parts sent so far, as JSON
     given    BLOB,                     -- the IDs of the messages that the model was shown
+    drew     TEXT NOT NULL DEFAULT '', -- JSON: what had gone into its last tool call, however it ended
     request  TEXT NOT NULL,            -- JSON, until it ends
     reply    TEXT NOT NULL DEFAULT ''  -- JSON, until it is delivered
 );
