@@ -99,13 +99,16 @@ func (s *search) weight(seg *segment, place int) float32 {
 func (s *search) occasions(limit int) []hit {
 	const fullLength = 8 // terms
 	top := best{limit: limit}
-	for _, sc := range s.scopes {
-		for n, seg := range sc.segments {
-			if s.period.nearness(seg.earliest, seg.latest) == 0 {
+	worth := func(first, last int64, length uint16) float32 {
+		return periodScore * s.period.nearness(first, last) * (0.7 + 0.3*float32(min(length, fullLength))/fullLength)
+	}
+	for _, sc := range slices.Backward(s.scopes) {
+		for n, seg := range slices.Backward(sc.segments) {
+			if worth(seg.earliest, seg.latest, fullLength) <= top.floor.score { // of equals, the later are in already
 				continue
 			}
 			for place, at := range seg.times {
-				score := periodScore * s.period.nearness(at, at) * (0.7 + 0.3*float32(min(seg.lengths[place], fullLength))/fullLength)
+				score := worth(at, at, seg.lengths[place])
 				if len(s.named) > 0 && !slices.Contains(s.named, seg.speakers[place]) {
 					score *= slackShare
 				}

@@ -8,10 +8,13 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"vikingbot/identity"
 	"vikingbot/internal/embed"
@@ -110,8 +113,18 @@ func (s *Store) indexAhead(ctx context.Context, id identity.RoomID, step identit
 	}
 	indexed, err := s.journal.Indexed(id)
 	head := room.Head - room.Head%step
-	for after := indexed - indexed%segmentSize; err == nil && after < head; after += segmentSize {
-		_, err = s.complete(ctx, id, room.Revision, nil, after, head)
+	if err != nil {
+		return err
 	}
-	return err
+	// Segments that are made side by side share a commit, and so keep up with an import.
+	// Each that is begun is finished, which leaves no gap.
+	making, going := errgroup.WithContext(ctx)
+	making.SetLimit(8)
+	for after := indexed - indexed%segmentSize; after < head && going.Err() == nil; after += segmentSize {
+		making.Go(func() error {
+			_, err := s.complete(context.WithoutCancel(ctx), id, room.Revision, nil, after, head)
+			return err
+		})
+	}
+	return cmp.Or(making.Wait(), ctx.Err())
 }
