@@ -19,8 +19,8 @@ func crash(b *bench) (figures, error) {
 	b.model.delay.Store(int64(300 * time.Millisecond))
 	half := b.Chats / 2
 	before := b.askPaced(1, half, crashHalf)
-	killed := time.Now()
 	b.gateway.kill()
+	killed := time.Now()
 	f := figures{
 		"answered_at_kill":    half - b.ledger.outcome(before).Lost,
 		"unconfirmed_at_kill": b.telegram.Unconfirmed(),
